@@ -6,9 +6,9 @@ import pytest
 
 from helpers import active, everything_stored, last_seen, rows, run, types
 from kafka_cluster import Cluster, schema_registry
-from lakecat_crawlers.common import addresses
+from lakecat_crawlers.common import addresses, avro_schemas
 from lakecat_crawlers.common.nested_columns import flattened
-from lakecat_crawlers.connectors.kafka import avro, client, json_schema
+from lakecat_crawlers.connectors.kafka import client, json_schema
 from servers import free_port
 
 
@@ -112,7 +112,7 @@ AVRO = {
 
 @pytest.mark.parametrize(("kind", "expected"), AVRO.values(), ids=AVRO)
 def test_avro(kind, expected):
-    assert described(avro.columns(record("Outer", x=kind) | {"namespace": "a.b"}, {})[0]) == {"x": expected}
+    assert described(avro_schemas.columns(record("Outer", x=kind) | {"namespace": "a.b"}, {})[0]) == {"x": expected}
 
 
 JSON = {

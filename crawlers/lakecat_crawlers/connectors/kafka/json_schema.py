@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from lakecat_crawlers.common.avro_schemas import MOST_FIELDS
 from lakecat_crawlers.common.duck_types import NULL_TYPE
 from lakecat_crawlers.common.nested_columns import Column, list_of, map_of, struct_of
-from lakecat_crawlers.connectors.kafka.avro import MOST_FIELDS
 
 _TYPES = {"string": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "null": NULL_TYPE}
 _FORMATS = {"date-time": "TIMESTAMP WITH TIME ZONE", "date": "DATE", "time": "TIME WITH TIME ZONE", "uuid": "UUID"}

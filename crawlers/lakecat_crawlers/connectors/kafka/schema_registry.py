@@ -11,11 +11,11 @@ from http.client import HTTPException
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from lakecat_crawlers.common import addresses
+from lakecat_crawlers.common import addresses, avro_schemas
 from lakecat_crawlers.common.http import opener
 from lakecat_crawlers.common.nested_columns import Column
 from lakecat_crawlers.common.retries import PassingError, with_retries
-from lakecat_crawlers.connectors.kafka import avro, json_schema
+from lakecat_crawlers.connectors.kafka import json_schema
 from lakecat_crawlers.records import LocationError, SourceError
 
 PREFIX = "schema_registry"
@@ -82,7 +82,7 @@ class Registry:
         if schema_type not in ("AVRO", "JSON"):
             return Subject(schema_type, version, None, None)
         referenced = dict(self._references(answer, set()))
-        read = avro.columns if schema_type == "AVRO" else json_schema.columns
+        read = avro_schemas.columns if schema_type == "AVRO" else json_schema.columns
         return Subject(schema_type, version, *read(json.loads(answer["schema"]), referenced))
 
     def _references(self, answer: Mapping[str, Any], seen: set[tuple[str, int]]) -> Iterator[tuple[str, Any]]:
