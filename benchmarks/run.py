@@ -15,13 +15,14 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))  # for its servers
 
-from suite import bucket, first, growth, page, size  # noqa: E402
+from suite import bucket, first, growth, page, raw, size  # noqa: E402
 from suite.measuring import Result, WrongAnswerError, environment  # noqa: E402
 from suite.setting import Setting  # noqa: E402
 
 PARTS: dict[str, Callable[[Setting], Result]] = {
     "first": first.measure,
     "unchanged": growth.measure_unchanged,
+    "raw": raw.measure,
     "s3": bucket.measure,
     "growth": growth.measure_growth,
     "size": size.measure,

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import deltalake
 import duckdb
+import polars as pl
 import pyarrow as pa
 
 from helpers import on_server
+from raw_files import orc_bytes, workbook_bytes
 
 ORDERS = pa.table(
     {
@@ -25,7 +27,14 @@ ORDERS = pa.table(
 IN_SQL = """CREATE TABLE orders (id BIGINT, state VARCHAR(9), amount DOUBLE PRECISION, code VARCHAR(20), day DATE);
     INSERT INTO orders VALUES (1, 'new', 5, 'A1', '2020-01-01'), (2, 'NEW', -1, 'B2', '2021-01-01'),
         (2, NULL, 200, 'secret-value', '2021-06-01'), (4, 'paid', NULL, 'C3', NULL)"""
-PLACES = ["parquet", "delta", "sqlite", "duckdb", "geojson", *on_server("s3", "s3 delta", "s3 duckdb", "pg", "mysql")]
+RAW = {
+    "csv": lambda: pl.DataFrame(ORDERS).write_csv(separator=";", decimal_comma=True).encode(),
+    "jsonl": lambda: pl.DataFrame(ORDERS).write_ndjson().encode(),
+    "orc": lambda: orc_bytes(ORDERS),
+    "xlsx": lambda: workbook_bytes(orders=[ORDERS.column_names, *pl.DataFrame(ORDERS).rows()]),
+}
+PLACES = ["parquet", "delta", "sqlite", "duckdb", "geojson", *RAW]
+PLACES += on_server("s3", "s3 delta", "s3 duckdb", "pg", "mysql")
 
 
 def located(kind, request, lake):
@@ -49,6 +58,8 @@ def located(kind, request, lake):
         features = [{"type": "Feature", "geometry": None, "properties": one} for one in ORDERS.to_pylist()]
         text = json.dumps({"type": "FeatureCollection", "features": features}, default=str)
         lake.write("orders.geojson", text.encode())
+    elif kind in RAW:
+        lake.write(f"orders.{kind}", RAW[kind]())
     else:
         lake.write("orders.parquet", ORDERS)
     if kind.startswith("s3"):

@@ -27,7 +27,7 @@ def measure(setting: Setting) -> Result:
     commands: dict[str, Callable[[Path], Command]] = {
         LOOP: lambda output: [sys.executable, "-c", _FOOTER_LOOP, lake.root],
         OWN: lambda output: crawl(output / "catalog.duckdb", lake.root),
-        **{peer.label: lambda output, peer=peer: peer.command(lake, output) for peer in PEERS},
+        **{peer.label: lambda output, peer=peer: peer.command(lake.root, output) for peer in PEERS},
     }
     memory = {name: watched(command(setting.new_folder()))[1] for name, command in commands.items()}
     runs: dict[str, list[Run]] = defaultdict(list)

@@ -53,8 +53,8 @@ class Peer(NamedTuple):
     def label(self) -> str:
         return f"{self.name} {self.requirement.partition('==')[2]}"
 
-    def command(self, lake: Lake, output: Path) -> Command:
-        return [installed(self.requirement), "-I", "-c", self.script, lake.root, output]
+    def command(self, root: Path, output: Path) -> Command:
+        return [installed(self.requirement), "-I", "-c", self.script, root, output]
 
     def verdict(self, lake: Lake, output: Path) -> str:
         rows = {dataset["path"]: dataset["rows"] for dataset in lake.truth}

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from lakecat_crawlers.common.json_values import MalformedError
     from lakecat_crawlers.connectors.input_files import IngestJob, InputFile
     from lakecat_crawlers.connectors.protocol import Connector, ConnectorTraits
-    from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
+    from lakecat_crawlers.formats.data_file import DataFile, OtherFormatError, UnreadableError
     from lakecat_crawlers.formats.layout import Field, Geometry
     from lakecat_crawlers.formats.protocol import FileSummary, Format, FormatTraits
     from lakecat_crawlers.formats.statistics import Statistics
@@ -63,6 +63,7 @@ __all__ = [
     "MalformedError",
     "Notice",
     "ObjectStorage",
+    "OtherFormatError",
     "Problem",
     "Record",
     "RowReader",
@@ -86,7 +87,7 @@ _HOMES = {
     "common.json_values": ("MalformedError",),
     "connectors.input_files": ("IngestJob", "InputFile"),
     "connectors.protocol": ("Connector", "ConnectorTraits"),
-    "formats.data_file": ("DataFile", "UnreadableError"),
+    "formats.data_file": ("DataFile", "OtherFormatError", "UnreadableError"),
     "formats.layout": ("Field", "Geometry"),
     "formats.protocol": ("FileSummary", "Format", "FormatTraits"),
     "formats.statistics": ("Statistics",),

@@ -40,7 +40,8 @@ SELECT
     ) * CASE
         WHEN dataset.status = 'missing' THEN 0.05 WHEN own.lifecycle IN ('deprecated', 'archived') THEN 0.1 ELSE 1
     END AS standing,
-    old.due_at, old.late_at, old.stale_at, coalesce(old.is_empty_run, false) AS is_empty_run
+    old.due_at, old.late_at, old.stale_at, coalesce(old.is_empty_run, false) AS is_empty_run,
+    NULL::BOOLEAN AS is_outdated
 FROM lakecat_store.valid_dataset AS dataset
 JOIN temp.search_subject USING (dataset_id)
 LEFT JOIN lakecat_store.search_entry AS old USING (dataset_id)

@@ -16,6 +16,9 @@ labelled AS (
     UNION ALL
     SELECT entry, 'column', column_name FROM lakecat_store.field JOIN subject USING (dataset_id) WHERE valid_to IS NULL
     UNION ALL
+    SELECT DISTINCT entry, 'file', lakecat_store.file_series(path)
+    FROM lakecat_store.file JOIN (FROM subject WHERE file_count > 1) USING (dataset_id)
+    UNION ALL
     FROM said
 ),
 phrase AS MATERIALIZED (SELECT entry, place, phrase FROM labelled JOIN lakecat_store.search_place USING (label) WHERE phrase != ''),

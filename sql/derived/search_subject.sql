@@ -1,4 +1,4 @@
--- Grain: one row per dataset whose entry this commit may have changed. New rows or readers leave its words as they are.
+-- Grain: one row per dataset whose entry this commit may have changed. New readers leave its words as they are.
 WITH said AS (
     SELECT dataset_id FROM lakecat_store.statement WHERE greatest(valid_from, valid_to) >= $since
 ),
@@ -11,6 +11,14 @@ reworded AS (
     SELECT dataset_id FROM lakecat_store.dataset WHERE greatest(valid_from, valid_to) >= $since
     UNION ALL
     SELECT dataset_id FROM lakecat_store.field WHERE valid_from >= $since OR valid_to >= $since
+    UNION ALL
+    SELECT dataset_id FROM lakecat_store.measure WHERE greatest(valid_from, valid_to) >= $since AND file_count > 1
+    UNION ALL
+    -- A file that is renamed changes no measure.
+    SELECT DISTINCT dataset_id FROM lakecat_store.file
+    WHERE noticed_at >= (SELECT min(occurred_at) FROM lakecat_store.crawl_run WHERE recorded_at >= $since)
+    UNION ALL
+    SELECT dataset_id FROM lakecat_store.search_entry WHERE is_outdated
 ),
 remeasured AS (
     SELECT dataset_id FROM lakecat_store.measure WHERE greatest(valid_from, valid_to) >= $since

@@ -61,3 +61,19 @@ WHERE is_output AND job_id IN (SELECT job_id FROM lakecat_store.job WHERE origin
 CREATE TABLE lakecat_store.child_table (
     dataset_id BIGINT NOT NULL, path VARCHAR NOT NULL, valid_from TIMESTAMPTZ NOT NULL, valid_to TIMESTAMPTZ
 );
+
+-- The formats to which a source is limited; NULL for all. One from format 1 keeps those that it had, so that an upgrade
+-- brings no flood of new datasets, alerts and access.
+ALTER TABLE lakecat_store.source ADD COLUMN formats VARCHAR[];
+UPDATE lakecat_store.source
+SET formats = ['delta', 'duckdb', 'flatgeobuf', 'geojson', 'geopackage', 'hudi', 'iceberg', 'parquet', 'shapefile', 'sqlite']
+WHERE kind = 'lake';
+
+-- dialect is a JSON object. is_secondary is what the dataset's format declares, and is true or else NULL.
+ALTER TABLE lakecat_store.dataset ADD COLUMN dialect VARCHAR;
+ALTER TABLE lakecat_store.dataset ADD COLUMN is_secondary BOOLEAN;
+
+-- Search has a new place for words: the names of a dataset's files. The next write indexes the entries that are outdated.
+UPDATE lakecat_store.search_posting SET place = place + 1 WHERE place >= 6;
+ALTER TABLE lakecat_store.search_entry ADD COLUMN is_outdated BOOLEAN;
+UPDATE lakecat_store.search_entry SET is_outdated = true WHERE file_count > 1;

@@ -6,7 +6,7 @@ SELECT
     annotation.description, annotation.owner, coalesce(annotation.contacts, []) AS contacts, annotation.domain,
     coalesce(annotation.tags, []) AS tags, dataset.grouping_reason, measure.row_count_is_exact, dataset.native_kind,
     dataset.definition, measure.version, coalesce(annotation.aliases, []) AS aliases, annotation.successor,
-    annotation.deprecated_on, annotation.retention_seconds
+    annotation.deprecated_on, annotation.retention_seconds, dataset.dialect
 FROM lakecat_store.valid_dataset AS dataset
 LEFT JOIN lakecat_store.measure
     ON measure.dataset_id = dataset.dataset_id AND lakecat_store.is_valid(measure.valid_from, measure.valid_to)
@@ -18,7 +18,7 @@ COMMENT ON COLUMN datasets.source IS 'The name of its source.';
 COMMENT ON COLUMN datasets.kind IS
     'files, table, view, topic, dashboard, model or metric; external for what only a pipeline has named.';
 COMMENT ON COLUMN datasets.format IS
-    'How it is stored: parquet, delta, iceberg, hudi, flatgeobuf, shapefile, geojson, geopackage, kafka, or the engine.';
+    'How it is stored: a format of files, such as parquet, csv, delta or shapefile; kafka; or the engine.';
 COMMENT ON COLUMN datasets.uri IS
     'Its folder, its one file, a glob where it shares a folder with others, file#table, or its place on a server.';
 COMMENT ON COLUMN datasets.status IS
@@ -44,3 +44,5 @@ COMMENT ON COLUMN datasets.aliases IS 'Other names that people have said it goes
 COMMENT ON COLUMN datasets.successor IS 'What to use instead of a deprecated dataset.';
 COMMENT ON COLUMN datasets.deprecated_on IS 'The day from which it should no longer be used.';
 COMMENT ON COLUMN datasets.retention_seconds IS 'How long its rows may be kept.';
+COMMENT ON COLUMN datasets.dialect IS
+    'How its newest file of text, or its sheet, is written, as a JSON object. Its types are then inferred from its values.';

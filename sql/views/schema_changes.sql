@@ -14,9 +14,12 @@ move AS (
             WHEN new IS NULL THEN 'dropped'
             WHEN old['type'] = new['type'] AND old['length'] < new['length'] THEN 'widened'
             WHEN old['type'] = new['type'] AND old['length'] > new['length'] THEN 'narrowed'
+            -- An inferred type was BIGINT only because no fraction had turned up yet.
+            WHEN dialect IS NOT NULL AND old_parts['element'] = 'BIGINT' AND replace(old['type'], 'BIGINT', 'DOUBLE') = new['type']
+                THEN 'widened'
             ELSE lakecat_store.type_change(old_parts, new_parts)
         END AS change
-    FROM parsed
+    FROM parsed LEFT JOIN lakecat_store.valid_dataset USING (dataset_id)
 ),
 -- The fields of a struct come and go with it.
 outermost AS (

@@ -1,5 +1,6 @@
 """What every registered format must do. A new one needs only a writer of a sample in `SAMPLES`."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,6 +15,7 @@ import shapely
 import lakecat
 from helpers import rows, types, values
 from lakecat_crawlers.formats import FORMATS, all_formats, format_by_name
+from raw_files import arrow_bytes, avro_bytes, json_lines, orc_bytes, workbook_bytes
 
 NUMBERS = [1, 2, 3]
 TABLE = pa.table({"n": NUMBERS})
@@ -51,6 +53,9 @@ def hudi(path):
 
 # Each writes the numbers, in a column called n, to the path that it is given.
 SAMPLES = {
+    "arrow": lambda path: path.write_bytes(arrow_bytes(TABLE)),
+    "avro": lambda path: path.write_bytes(avro_bytes({"n": "long"}, TABLE.to_pylist())),
+    "csv": lambda path: path.write_text("n\n1\n2\n3\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(SQL).close(),
     "flatgeobuf": vector,
@@ -58,10 +63,14 @@ SAMPLES = {
     "geopackage": vector,
     "hudi": hudi,
     "iceberg": iceberg,
+    "json": lambda path: path.write_text(json.dumps(TABLE.to_pylist())),
+    "jsonl": lambda path: path.write_bytes(json_lines(*TABLE.to_pylist())),
+    "orc": lambda path: path.write_bytes(orc_bytes(TABLE)),
     "parquet": lambda path: pq.write_table(TABLE, path),
     "readings": lambda path: path.write_text("n\n1\n2\n3\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "xlsx": lambda path: path.write_bytes(workbook_bytes(numbers=[["n"], [1], [2], [3]])),
 }
 
 
@@ -102,7 +111,7 @@ def test_the_life_of_a_dataset(name, catalog, vault):
 
     if traits.has_rows:
         for file in [sample] if sample.is_file() else sample.rglob("*.json"):
-            file.write_bytes(b"\xff damaged")
+            file.write_bytes(b"\xff damaged" + bytes(20))
         assert [problem.uri for problem in catalog.crawl().problems if problem.kind == "unreadable"] == [str(sample)]
         assert rows(catalog, "SELECT status, row_count FROM datasets WHERE name = ?", added) == [("active", 3)]
 

@@ -91,6 +91,7 @@ class Dataset:
     successor: str | None
     deprecated_on: date | None
     retention_seconds: float | None
+    dialect: str | None
     _file: CatalogFile = field(repr=False, compare=False)
     _subject: _Subject = field(repr=False, compare=False)
 

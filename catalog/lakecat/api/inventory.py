@@ -20,6 +20,7 @@ class Inventory(Core):
         split: Texts = (),
         include: Texts = (),
         exclude: Texts = (),
+        formats: Texts = (),
         clear_rules: bool = False,
         regroup: bool = False,
         reread: bool = False,
@@ -45,7 +46,7 @@ class Inventory(Core):
         globs = {"dataset": dataset, "split": split, "include": include, "exclude": exclude}
         given: dict[str, object] = {kind: texts(some) for kind, some in globs.items()}
         given |= {"anonymous": anonymous, "time_limit": None if time_limit is None else values.time_limit(time_limit)}
-        given["encoding"] = values.encoding(encoding)
+        given |= {"encoding": values.encoding(encoding), "formats": texts(formats)}
         options = {option: value for option, value in given.items() if value not in (None, [])}
         values.require_text(name, schema_registry, scheduler)
         return crawl(

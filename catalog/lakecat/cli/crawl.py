@@ -31,12 +31,15 @@ from lakecat.cli.shell import common_options, encoding_option, format_option, op
     help="Take only matching folders, files, schemas, tables or topics. Remembered.",
 )
 @click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out those that match. Remembered.")
+@click.option(
+    "--formats", metavar="NAMES", multiple=True, help="Take only these, as in parquet,csv, or all. Remembered."
+)
 @click.option("--clear-rules", is_flag=True, help="Drop the remembered globs, and regroup.")
 @click.option("--regroup", is_flag=True, help="Group all files afresh. This may rename and split datasets.")
-@click.option("--reread", is_flag=True, help="Read every footer, even of files that look unchanged.")
+@click.option("--reread", is_flag=True, help="Read even files that look unchanged, and infer their types afresh.")
 @click.option("--allow-empty", is_flag=True, help="Accept that a source is now empty, and mark its datasets missing.")
 @click.option("--anonymous/--no-anonymous", default=None, help="Read a public bucket without credentials. Remembered.")
-@click.option("--exact", is_flag=True, help="Count the rows of a server's tables and of views, instead of estimating.")
+@click.option("--exact", is_flag=True, help="Count the rows of large files, tables and views, instead of estimating.")
 @click.option(
     "--time-limit", metavar="DURATION", help="For each query on rows, or request to S3. Default: 30s. Remembered."
 )

@@ -1,5 +1,6 @@
 """What `lakecat show` prints."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,6 +90,7 @@ def _overview(dataset: "lakecat.Dataset", page: "lakecat.DatasetPage") -> list[t
         ("Kind", None if dataset.source or dataset.kind == "metric" else f"{dataset.kind}, known only from pipelines"),
         *(_metric(dataset.name) if dataset.kind == "metric" else ()),
         ("Partitions", text.plain(dataset.partition_keys)),
+        ("Dialect", _dialect(dataset.dialect) if dataset.dialect else None),
         ("Grouping", dataset.grouping_reason),
         ("Freshness", _freshness(page.freshness)),
         ("Profiled", _profiled(page.profiles[0]) if page.profiles else None),
@@ -103,6 +105,11 @@ def _metric(name: str) -> list[tuple[str, str | None]]:
         if name == f"metric:{row['name']}"
         for key in ("dataset", "measure", "filter", "time_column", "dimensions", "problems")
     ]
+
+
+def _dialect(stored: str) -> str:
+    """As it would be stated in the YAML."""
+    return ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in json.loads(stored).items())
 
 
 def _lifecycle(dataset: "lakecat.Dataset") -> str:

@@ -3,10 +3,15 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from fnmatch import translate
 
 from lakecat.inventory.names import last_part
 from lakecat.store.format import Connection
+
+_DATASETS = (
+    "SELECT dataset_id, name, uri, kind = 'external', is_secondary FROM lakecat_store.valid_dataset ORDER BY name"
+)
 
 
 def is_glob(selector: str) -> bool:
@@ -17,12 +22,12 @@ class Selector:
     """`*` crosses slashes and dots, and a glob may leave out the start of a name, as an ending does."""
 
     def __init__(self, cursor: Connection) -> None:
-        query = "SELECT dataset_id, name, uri, kind = 'external' FROM lakecat_store.valid_dataset ORDER BY name"
-        rows = cursor.execute(query).fetchall()
-        self.names: dict[int, str] = {id_: name for id_, name, _, _ in rows}
+        rows = cursor.execute(_DATASETS).fetchall()
+        self.names: dict[int, str] = {id_: name for id_, name, *_ in rows}
         self._exact = dict(cursor.execute("SELECT uri, dataset_id FROM lakecat_store.former_uri").fetchall())
-        self._exact |= {uri: id_ for id_, _, uri, _ in rows} | {name: id_ for id_, name in self.names.items()}
-        self._external = {id_ for id_, _, _, is_external in rows if is_external}
+        self._exact |= {uri: id_ for id_, _, uri, *_ in rows} | {name: id_ for id_, name in self.names.items()}
+        self._external = {id_ for id_, _, _, is_external, _ in rows if is_external}
+        self._secondary = {id_ for id_, *_, is_secondary in rows if is_secondary}
         self._by_last_part: dict[str, list[int]] = defaultdict(list)
         for id_, name in self.names.items():
             self._by_last_part[_folded(last_part(name))].append(id_)
@@ -39,11 +44,16 @@ class Selector:
             pattern = re.compile(f"(?s:.*[/.])?{translate(_composed(selector))}")
             return [id_ for id_, name in self.names.items() if pattern.match(_composed(name))]
         near = self._by_last_part.get(_folded(last_part(selector)), [])
+        found = self._ending_in(selector, [id_ for id_ in near if id_ not in self._secondary])
+        crawled = [id_ for id_ in found if id_ not in self._external]
+        return crawled or self._ending_in(selector, self._secondary.intersection(near)) or exact or found
+
+    def _ending_in(self, selector: str, ids: Collection[int]) -> list[int]:
         for fold in (_composed, _folded):
             endings = f"/{fold(selector)}", f".{fold(selector)}"
-            if found := [id_ for id_ in near if f"/{fold(self.names[id_])}".endswith(endings)]:
-                return [id_ for id_ in found if id_ not in self._external] or exact or found
-        return exact
+            if found := [id_ for id_ in ids if f"/{fold(self.names[id_])}".endswith(endings)]:
+                return sorted(found, key=self.names.__getitem__)
+        return []
 
     def select(self, selector: str, pinned: int | None = None) -> list[int]:
         """`pinned` is what a name meant when it was declared. It goes on meaning that when a namesake turns up."""

@@ -31,10 +31,13 @@ class City:
         for age in range(30, 6, -1):  # and then the sensors went quiet
             self._air_quality(self.now - age * _HOUR)
         self._land()
+        for age in range(7, 0, -1):
+            self._signups(self._midnight - age * _DAY)
         self._customers(range(400), self._midnight - _DAY, has_phone=True)
 
     def write_today(self) -> None:
         self._trips(self._midnight)
+        self._signups(self._midnight)
         self._customers(range(400, 425), self._midnight, has_phone=False)
 
     def write_proposal(self, folder: Path) -> None:
@@ -105,6 +108,16 @@ class City:
         if has_phone:
             columns["phone"] = [f"+43 1 555 {number:04}" for number in ids]
         self._write(f"crm/customers/part-{ids.start:05}.parquet", pa.table(columns), exported_at)
+
+    def _signups(self, delivered_at: datetime) -> None:
+        """A partner's feed, as its spreadsheet saves it."""
+        day = (delivered_at - _DAY).date()
+        lines = [f"Sign-ups of {day};;;", "contact_email;postcode;plan;deposit"]
+        for number in range(day.toordinal() % 1000 * 10, day.toordinal() % 1000 * 10 + 8):
+            lines.append(f"guest{number}@mail.example;{1010 + number % 23 * 10};monthly;{number % 4 * 5},50")
+        (path := self._lake / f"raw/signups/signups_{day}.csv").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\r\n".join([*lines, ""]), encoding="utf-8-sig", newline="")
+        os.utime(path, (delivered_at.timestamp(),) * 2)
 
     def _points(self, count: int, area: tuple[float, ...]) -> tuple[Any, Any]:
         west, south, east, north = area

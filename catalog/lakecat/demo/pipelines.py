@@ -14,6 +14,8 @@ GROUP BY day, plan;
 
 CREATE TABLE marts.newsletter AS
 SELECT lower(email) AS address, plan, joined_on FROM crm.customers WHERE plan != 'casual';
+
+CREATE TABLE marts.welcome AS SELECT trim(contact_email) AS recipient, plan FROM raw.signups;
 """
 
 

@@ -32,6 +32,9 @@ _IN_COLUMNS = """
     SELECT dataset_id, 'column' AS label, column_name AS phrase
     FROM lakecat_store.field SEMI JOIN hit USING (dataset_id)
     WHERE valid_to IS NULL"""
+_IN_FILES = """
+    SELECT dataset_id, 'file' AS label, parse_filename(path, 'forward_slash') AS phrase
+    FROM lakecat_store.file SEMI JOIN hit USING (dataset_id)"""
 # The shortest phrase that has the word is the one to name. A term's synonym is in none, and stands for itself.
 _MATCHED = """
     WITH hit AS MATERIALIZED (FROM lakecat_store.search_entry SEMI JOIN temp.seen USING (entry)),
@@ -70,6 +73,8 @@ def _phrases(label: str) -> Iterator[str]:
     """Queries for the texts that are indexed under a label. Those that an entry holds are the quickest to read."""
     if label == "column":
         yield _IN_COLUMNS
+    if label == "file":
+        yield _IN_FILES
     if label in _ENTRY_PHRASES:
         yield _IN_ENTRY.format(label=label, phrases=_ENTRY_PHRASES[label])
     own = label.removeprefix("column ")

@@ -9,7 +9,7 @@ from lakecat.store.commit import Commit, Query
 from lakecat.store.focus import focused
 from lakecat.store.format import sql_text
 
-_WORDS = (schema.DATASET, schema.FIELD, schema.ANNOTATION, schema.DECLARATION, schema.RESOLUTION)
+_WORDS = (schema.DATASET, schema.FIELD, schema.ANNOTATION, schema.DECLARATION, schema.RESOLUTION, schema.FILE)
 _NUMBERS = (schema.MEASURE, schema.EXTENT, schema.FLOW, schema.QUERY_RUN)
 _ARRIVALS = (schema.DATASET, schema.ARRIVAL, schema.RESOLUTION, schema.RUN_EVENT, schema.RUN_DATASET, schema.VIEW_INPUT)
 _SOURCE_CHECKS = (schema.CRAWL_RUN, schema.INGEST_RUN)
@@ -18,6 +18,7 @@ _SEARCHED = {one.name: one.searched_as for one in ATTRIBUTES if one.searched_as}
 # A focus is a list that each row is compared with.
 _MOST_IN_FOCUS = 50
 
+_ANY_OUTDATED = "FROM lakecat_store.search_entry WHERE is_outdated LIMIT 1"
 _TERMS = """SELECT bool_or(valid_to IS NULL), bool_or(greatest(valid_from, valid_to) >= ?)
     FROM lakecat_store.declaration WHERE kind = 'term'"""
 _ADD_SUBJECTS = """
@@ -64,7 +65,7 @@ def index(commit: Commit) -> None:
     if commit.is_erasing:
         commit.delete(schema.SEARCH_POSTING, "entry NOT IN (SELECT entry FROM lakecat_store.search_entry)")
         commit.delete(schema.SEARCH_WORD, "word_id NOT IN (SELECT word_id FROM lakecat_store.search_posting)")
-    if commit.has_changed(*_WORDS, *_NUMBERS):
+    if commit.has_changed(*_WORDS, *_NUMBERS) or commit.rows(_ANY_OUTDATED):
         _update_entries(commit)
     if commit.has_changed(schema.ANNOTATION, *_ARRIVALS, *_SOURCE_CHECKS) and commit.rows(_IS_ANY_EXPECTED)[0][0]:
         _update_deadlines(commit)

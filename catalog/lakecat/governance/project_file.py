@@ -14,6 +14,34 @@ from lakecat.semantics.model import Entity, Metric, Term
 Severity = Literal["info", "warning", "error"]
 TimeLimit = Annotated[float, BeforeValidator(checked(values.time_limit), json_schema_input_type=str)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Character = Annotated[
+    str, BeforeValidator(lambda text: "\t" if text in ("tab", r"\t") else text), Field(pattern=r"^.$")
+]
+RowCount = Annotated[int, Field(ge=0, le=10_000)]
+Encoding = Annotated[Text, AfterValidator(checked(values.encoding))]
+
+
+class Table(Strict):
+    """Where the table is in a CSV file or a sheet."""
+
+    skip: RowCount | None = None
+    """The rows above the header, or above the data if there is none. Blank ones count."""
+    header: bool | None = None
+    footer: RowCount | None = None
+    """The rows below the data. Blank ones do not count."""
+    decimal: Literal[".", ","] | None = None
+
+
+class Dialect(Table):
+    """How some files are written. What is not stated is found out."""
+
+    delimiter: Character | None = None
+    quote: Character | Literal[""] | None = None
+    escape: Character | None = None
+    """What stands before a quote within quotes. Default: another quote."""
+    encoding: Encoding | None = None
+    sheets: dict[Text, Table] | None = None
+    """For single sheets of a workbook, by name."""
 
 
 class Source(Strict):
@@ -26,7 +54,11 @@ class Source(Strict):
     anonymous: bool | None = None
     schema_registry: Address | None = None
     time_limit: TimeLimit | None = None
-    encoding: Annotated[Text, AfterValidator(checked(values.encoding))] | None = None
+    formats: Texts | None = None
+    """The formats of files to take, or `all`."""
+    dialects: dict[Text, Dialect] | None = None
+    """By a glob for files of text or workbooks."""
+    encoding: Encoding | None = None
     """That of files that are not Unicode and do not state one, such as a Shapefile that has lost its .cpg."""
     crawl_every: Seconds | None = None
     """How often it should be crawled. Default: as often as it has been."""

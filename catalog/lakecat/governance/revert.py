@@ -4,7 +4,7 @@ from lakecat.discovery.listings import commit_id
 from lakecat.errors import InputError
 from lakecat.inventory.removal import remove_source
 from lakecat.inventory.scan_writer import save_source
-from lakecat.inventory.sources import Source, known_sources, source_of
+from lakecat.inventory.sources import SOURCE_COLUMNS, Source, known_sources, source_of
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, sameness
 from lakecat.store.commit_kinds import EDITS, CommitKind
@@ -48,7 +48,7 @@ def _undo_sources(commit: Commit, at: dict[str, object]) -> None:
     """One that comes back has its datasets again after its next crawl."""
 
     def sources(when: str) -> dict[int, Source]:
-        query = f"SELECT source_id, name, kind, uri, options FROM lakecat_store.source WHERE {when} = $at"
+        query = f"SELECT {SOURCE_COLUMNS} FROM lakecat_store.source WHERE {when} = $at"
         return {row[0]: source_of(row) for row in commit.rows(query, at)}
 
     old, new, now = (

@@ -17,6 +17,7 @@ from lakecat.store.file import CatalogFile
 from lakecat_crawlers.common.paths import is_within
 from lakecat_crawlers.connectors import registry
 from lakecat_crawlers.connectors.kafka import with_schema_registry
+from lakecat_crawlers.formats import format_by_name
 from lakecat_crawlers.records import Location, LocationError, SourceError
 from lakecat_crawlers.stores import Uri
 
@@ -62,10 +63,22 @@ def crawl(
     if incomplete := [source.uri for source in report.sources if source.status != "ok"]:
         causes = "\n".join(dict.fromkeys(_cause(problem) for problem in report.problems if problem.kind == "listing"))
         raise IncompleteCrawlError(f"{causes}\nNothing in {', '.join(incomplete)} was marked missing.", report)
-    if strict and (unread := {problem.uri for problem in report.problems if problem.kind != "unplaced"}):
+    if strict and (unread := _unread(report, known_sources(file.read()))):
         message = f"{len(unread)} of the files or tables could not be read in full; see crawl_problems."
         raise StrictCrawlError(message, report)
     return report
+
+
+def _unread(report: CrawlReport, sources: Sequence[Source]) -> set[str]:
+    """What fails a strict crawl. A file of a secondary format does so only if the source names that format."""
+    by_name = {source.name: source for source in sources}
+
+    def is_excused(uri: str, source: Source) -> bool:
+        found = source.traits.reads_files and (format_by_name(uri) or format_by_name(uri.rpartition("#")[0]))
+        return bool(found and found.traits.is_secondary and found.name not in source.options.get("formats", ()))
+
+    problems = ((problem, by_name[one.source]) for one in report.sources for problem in one.problems)
+    return {one.uri for one, source in problems if one.kind != "unplaced" and not is_excused(one.uri, source)}
 
 
 def _cause(problem: CrawlProblem) -> str:

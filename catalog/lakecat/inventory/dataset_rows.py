@@ -1,11 +1,13 @@
 """Turns a crawler's record of a dataset into rows of the catalog's tables."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from lakecat.inventory.sources import Source
 from lakecat.store import schema
 from lakecat.store.tables import Table
+from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.records import Box, DatasetRecord
 
 Row = Sequence[Any]
@@ -14,7 +16,7 @@ _CORNERS = "west, south, east, north, xmin, ymin, xmax, ymax"
 # The columns of the rows that this module makes. The first one always holds the dataset's id.
 COLUMNS = {
     schema.DATASET: """dataset_id, source_id, path, name, kind, format, uri, status, partition_keys, grouping_reason,
-        native_kind, definition""",
+        native_kind, definition, dialect, is_secondary""",
     schema.MEASURE: "dataset_id, row_count, size_bytes, file_count, modified_at, row_count_is_exact, version",
     schema.KEY: "dataset_id, kind, name, column_names, referenced_id, referenced_name, referenced_columns",
     schema.FIELD: """dataset_id, column_name, data_type, position, parent, is_nullable, is_partition, is_written,
@@ -60,7 +62,9 @@ def rows_of(source: Source, record: DatasetRecord) -> dict[str, list[Row]]:
 def _dataset(source: Source, record: DatasetRecord) -> Row:
     name, keys = source.dataset_name(record.path), list(record.partition_keys)
     place = source.id, record.path, name, record.kind, record.format, record.uri, "active"
-    return *place, keys, record.grouping, record.native_kind, record.definition
+    dialect = None if record.dialect is None else json.dumps(record.dialect, ensure_ascii=False)
+    is_secondary = (source.traits.reads_files and traits_of(record.format).is_secondary) or None
+    return *place, keys, record.grouping, record.native_kind, record.definition, dialect, is_secondary
 
 
 def _measures(record: DatasetRecord) -> Iterator[Row]:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lakecat.errors import InputError, UnknownDatasetError
 from lakecat.store.format import Connection, literal
@@ -20,16 +20,19 @@ from lakecat_crawlers.stores import Uri, canonical_uri
 _MOST_CANDIDATES = 10
 
 _BY_FULL_NAME = "SELECT dataset_id, dataset FROM lakecat_store.valid_name WHERE dataset = {}"
-# The best kind of match wins, so that a full name is never ambiguous.
+# The best kind of match wins, so that a full name is never ambiguous. Endings are tried on the datasets of
+# secondary formats only when nothing else fits.
 _BY_NAME = """
     SELECT dataset_id, name
     FROM (
         SELECT dataset_id, name, CASE
             WHEN name = $text THEN 1
             WHEN list_contains($uris, uri) THEN 2
+            WHEN is_secondary IS true AND NOT $or_secondary THEN NULL
             WHEN regexp_matches(name, $ending) THEN 3
             WHEN regexp_matches(name, $ending, 'i') THEN 4
             WHEN lower(name) = 'metric:' || lower($text) THEN 5
+            WHEN is_secondary AND regexp_matches(uri, $ending) THEN 6
         END AS rank
         FROM {datasets}
     )
@@ -43,13 +46,17 @@ _EVER_KNOWN = """(
     QUALIFY valid_from = max(valid_from) OVER (PARTITION BY dataset_id)
 )"""
 _BY_FILE = """
-    SELECT DISTINCT dataset_id, name
-    FROM lakecat_store.file JOIN lakecat_store.valid_dataset USING (dataset_id), unnest($uris) AS given(place)
-    WHERE lakecat_store.is_within(lakecat_store.file_uri(source_uri, path), place)
-    UNION
     SELECT dataset_id, name
-    FROM lakecat_store.valid_dataset, unnest($uris) AS given(place)
-    WHERE starts_with(uri, place || '#')
+    FROM (
+        SELECT dataset_id, name, is_secondary
+        FROM lakecat_store.file JOIN lakecat_store.valid_dataset USING (dataset_id), unnest($uris) AS given(place)
+        WHERE lakecat_store.is_within(lakecat_store.file_uri(source_uri, path), place)
+        UNION
+        SELECT dataset_id, name, is_secondary
+        FROM lakecat_store.valid_dataset, unnest($uris) AS given(place)
+        WHERE starts_with(uri, place || '#')
+    )
+    QUALIFY is_secondary = min(is_secondary) OVER ()
     ORDER BY name
 """
 _BY_OTHER_NAME = """
@@ -99,7 +106,11 @@ def resolve(cursor: Connection, text: str, *, or_forgotten: bool = False) -> Nam
     if len(exact := cursor.execute(_BY_FULL_NAME.format(literal(text))).fetchall()) == 1:
         return Named(*exact[0])
     values = {"text": text.rstrip("/"), "ending": _ending(text.rstrip("/")), "uris": _uris(text)}
-    found = cursor.execute(_BY_NAME.format(datasets="lakecat_store.valid_dataset"), values).fetchall()
+
+    def by_name(datasets: str, or_secondary: bool) -> list[Any]:
+        return cursor.execute(_BY_NAME.format(datasets=datasets), values | {"or_secondary": or_secondary}).fetchall()
+
+    found = by_name("lakecat_store.valid_dataset", or_secondary=False)
     found = found or cursor.execute(_BY_FILE, {"uris": values["uris"]}).fetchall()
     found = (
         found
@@ -112,8 +123,9 @@ def resolve(cursor: Connection, text: str, *, or_forgotten: bool = False) -> Nam
             },
         ).fetchall()
     )
+    found = found or by_name("lakecat_store.valid_dataset", or_secondary=True)
     if not found and or_forgotten:
-        found = cursor.execute(_BY_NAME.format(datasets=_EVER_KNOWN), values).fetchall()
+        found = by_name(_EVER_KNOWN, or_secondary=True)
     if len(found) == 1:
         return Named(*found[0])
     if not found and trimmed(text) not in (text, ""):

@@ -16,12 +16,14 @@ from lakecat.store.ids import stable_id
 from lakecat.store.trust import Trust
 from lakecat.values import label
 from lakecat_crawlers.common.paths import is_within
-from lakecat_crawlers.records import RULE_KINDS, Location, SourceError
+from lakecat_crawlers.records import RULE_KINDS, Location, LocationError, SourceError
 from lakecat_crawlers.records.names import dotted
 from lakecat_crawlers.stores import Uri
 
 if TYPE_CHECKING:
     from lakecat_crawlers.connectors.protocol import ConnectorTraits
+
+SOURCE_COLUMNS = "source_id, name, kind, uri, options, formats"
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,10 @@ class Source:
     options: Mapping[str, Any]
 
     def row(self) -> Rows:
-        options = json.dumps(self.options, sort_keys=True, ensure_ascii=False)
-        return Rows.one(source_id=self.id, name=self.name, kind=self.kind, uri=self.uri, options=options)
+        others = dict(self.options)
+        formats, options = others.pop("formats", None), json.dumps(others, sort_keys=True, ensure_ascii=False)
+        place = {"source_id": self.id, "name": self.name, "kind": self.kind, "uri": self.uri}
+        return Rows.one(**place, options=options, formats=formats)
 
     @cached_property
     def traits(self) -> "ConnectorTraits":
@@ -89,14 +93,14 @@ class Target(NamedTuple):
 
 
 def known_sources(cursor: Connection | None) -> list[Source]:
-    query = "SELECT source_id, name, kind, uri, options FROM lakecat_store.source WHERE valid_to IS NULL ORDER BY name"
+    query = f"SELECT {SOURCE_COLUMNS} FROM lakecat_store.source WHERE valid_to IS NULL ORDER BY name"
     rows = cursor.execute(query).fetchall() if cursor else []
     return [source_of(row) for row in rows]
 
 
 def source_of(row: Sequence[Any]) -> Source:
-    id_, name, kind, uri, options = row
-    return Source(id_, name, kind, uri, json.loads(options))
+    id_, name, kind, uri, options, formats = row
+    return Source(id_, name, kind, uri, json.loads(options) | ({"formats": formats} if formats else {}))
 
 
 def find_target(request: Request, sources: Sequence[Source]) -> Target:
@@ -152,7 +156,19 @@ def _merged_options(remembered: Mapping[str, Any], request: Request) -> dict[str
     for kind in RULE_KINDS:
         kept = () if request.clear_rules else (glob for glob in remembered.get(kind, ()) if glob not in given)
         options[kind] = sorted({*kept, *request.options.get(kind, ())})
+    if "formats" in request.options:
+        options["formats"] = _formats(request.options["formats"])
     # So that giving the password again does not switch the certificate's check off. An empty value removes one.
     settings = {**remembered.get("settings", {}), **request.location.settings}
     options["settings"] = {name: value for name, value in settings.items() if value}
     return {name: value for name, value in options.items() if value}
+
+
+def _formats(given: Sequence[str]) -> list[str]:
+    from lakecat_crawlers.formats import ALL_FORMATS, format_names
+
+    try:
+        names = format_names(given)
+    except LocationError as error:
+        raise InputError(str(error)) from None
+    return [] if names == [ALL_FORMATS] else names

@@ -15,7 +15,7 @@ from lakecat_crawlers.rows.reader import RowReader, StoredDataset
 
 TIME_LIMIT = 3600.0
 _DATASET = """
-    SELECT dataset_id, source_id, path, format, uri, status, row_count
+    SELECT dataset_id, source_id, path, format, uri, status, row_count, row_count_is_exact
     FROM lakecat_store.dataset LEFT JOIN (FROM lakecat_store.measure WHERE valid_to IS NULL) USING (dataset_id)
     WHERE dataset.valid_to IS NULL
         AND dataset_id IN (SELECT dataset_id FROM lakecat_store.valid_dataset WHERE name = ?)"""
@@ -52,7 +52,7 @@ def stored_dataset(file: CatalogFile, name: str, time_limit: float = TIME_LIMIT)
     found = cursor.execute(_DATASET, [name]).fetchall()
     if not found or found[0][5] != "active":
         raise MissingDatasetError(f"{name} is missing or forgotten, so it has no rows. Crawl its source again.")
-    [(id_, source_id, path, data_format, uri, _, row_count)] = found
+    [(id_, source_id, path, data_format, uri, _, row_count, is_exact)] = found
     if source_id is None:
         raise InputError(f"{name} is only known from a pipeline. Crawl the place where it is.")
     source = accepted_source(file, source_id, uri)
@@ -76,6 +76,7 @@ def stored_dataset(file: CatalogFile, name: str, time_limit: float = TIME_LIMIT)
         settings=settings,
         time_limit=time_limit,
         state=state.memos([path]).get(path),
+        row_count_is_exact=bool(is_exact),
     )
 
 

@@ -21,7 +21,8 @@ USUAL_SCHEMAS = {"postgresql": "public", "duckdb": "main", "mssql": "dbo", "snow
 OWN_NAMESPACE = "lakecat"
 _KEEPS_CASE = ("postgresql", "mysql", "kafka", "bigquery", "clickhouse")
 _DATASETS = """
-    SELECT dataset_id, dataset.name, {places}.uri, format, path, status = 'active', source.name, source.kind
+    SELECT dataset_id, dataset.name, {places}.uri, format, path, status = 'active', source.name, source.kind,
+        is_secondary IS true
     FROM lakecat_store.dataset JOIN lakecat_store.source USING (source_id) {join}
     WHERE dataset.valid_to IS NULL AND source.valid_to IS NULL"""
 _WHERE_THEY_ARE = _DATASETS.format(places="dataset", join="")
@@ -52,6 +53,7 @@ class Entry(NamedTuple):
     engine: str | None
     place: str | None
     is_active: bool
+    is_secondary: bool
 
 
 class Crawled:
@@ -65,11 +67,13 @@ class Crawled:
         self._by_folder: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._engines: dict[str, str | None] = {}
         self.match = cache(self._match)
-        for id_, name, uri, data_format, path, is_active, source, kind in sorted(
-            commit.rows(query), key=lambda row: row[5]
+        for id_, name, uri, data_format, path, is_active, source, kind, is_secondary in sorted(
+            commit.rows(query), key=lambda row: (row[5], not row[8])
         ):
             self.by_name[name] = self._by_uri[uri] = id_
-            self.entries[id_] = entry = Entry(id_, *_naming(uri, data_format, path, source, kind), is_active)
+            self.entries[id_] = entry = Entry(
+                id_, *_naming(uri, data_format, path, source, kind), is_active, is_secondary
+            )
             self._by_last_part[entry.parts[-1].lower()].append(entry)
             self._engines[source] = None if _is_lake(kind) else entry.engine
             if entry.engine is None and is_active:
@@ -124,6 +128,7 @@ class Crawled:
             inside = self._by_folder.get(place, ())
             is_pattern = place == _fixed_part(path)
             fitting = {id_ for uri, id_ in inside if fnmatchcase(path, uri) or (is_pattern and fnmatchcase(uri, path))}
+            fitting = {id_ for id_ in fitting if not self.entries[id_].is_secondary} or fitting
             if len(fitting) == 1:
                 return fitting.pop()
         return None
@@ -143,7 +148,7 @@ def _fixed_part(pattern: str) -> str:
 def _naming(
     uri: str, data_format: str, path: str, source: str, kind: str
 ) -> tuple[tuple[str, ...], str, str | None, str | None]:
-    if traits_of(data_format).is_database:
+    if (traits := traits_of(data_format)).is_database and not traits.infers_types:
         file, _, table = uri.rpartition("#")
         levels = undotted(table) if data_format == "duckdb" else (table,)
         database = file.rpartition("/")[2].partition(".")[0]
@@ -174,8 +179,8 @@ def _fit(reference: Reference, entry: Entry, is_whole: bool) -> tuple[bool, ...]
     if not is_whole:
         spellings = [spelling[-len(reference.parts) :] for spelling in spellings]
     if reference.parts in spellings:
-        return True, entry.is_active, is_usual
+        return not entry.is_secondary, True, entry.is_active, is_usual
     may_fold = reference.ignores_case or entry.engine not in _KEEPS_CASE
     if may_fold and [*map(str.lower, reference.parts)] in ([*map(str.lower, one)] for one in spellings):
-        return False, entry.is_active, is_usual
+        return not entry.is_secondary, False, entry.is_active, is_usual
     return None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from lakecat.declarations.store import declared
 from lakecat.errors import InputError
+from lakecat.inventory.duckdb_queries import duckdb_queries
 from lakecat.policies.decisions import principal_named
 from lakecat.policies.served_tables import files_of, load
 from lakecat.policies.targets import duck, postgres, s3, snowflake, trino
@@ -44,7 +45,8 @@ def compile_policies(
         case "postgres":
             text = postgres.script(serving, source)
         case "duckdb":
-            text = duck.script(serving, files_of(cursor), principal is not None)
+            queries = duckdb_queries(cursor, [table.name for table in serving.tables])
+            text = duck.script(serving, files_of(cursor), queries, principal is not None)
         case "trino":
             text = trino.rules(serving)
         case "snowflake":

@@ -18,7 +18,7 @@ from lakecat_crawlers.records import ColumnRecord
 _BREAKS = {"backward": "is_breaking", "forward": "is_breaking_forward", "full": "is_breaking OR is_breaking_forward"}
 _FIELDS = """
     SELECT name, column_name, coalesce(written_type, data_type), position, parent,
-        coalesce(written_nullable, is_nullable), is_partition, native_type
+        coalesce(written_nullable, is_nullable), is_partition, native_type, dialect IS NOT NULL
     FROM lakecat_store.field JOIN lakecat_store.valid_dataset USING (dataset_id)
     WHERE field.valid_to IS NULL AND status = 'active' AND (is_written OR source_id IS NULL)
         AND name = coalesce($name, name)
@@ -47,6 +47,7 @@ class Schema(NamedTuple):
 
     columns: list[ColumnRecord]
     geometries: dict[str, tuple[str | None, list[str] | None]]
+    is_inferred: bool = False
 
 
 class Affected(NamedTuple):
@@ -117,13 +118,14 @@ def _code(text: str | None) -> str:
 
 def schemas(cursor: Connection, name: str | None = None) -> dict[str, Schema]:
     """As the newest data has them: of one dataset, or of all."""
-    found: dict[str, Schema] = defaultdict(lambda: Schema([], {}))
-    for dataset, *facts, native in cursor.execute(_FIELDS, {"name": name}).fetchall():
-        found[dataset].columns.append(ColumnRecord(*facts)._replace(native_type=native))
+    found: dict[str, Schema] = {}
+    for dataset, *facts, native, is_inferred in cursor.execute(_FIELDS, {"name": name}).fetchall():
+        own = found.setdefault(dataset, Schema([], {}, is_inferred))
+        own.columns.append(ColumnRecord(*facts)._replace(native_type=native))
     for dataset, column, crs, types in cursor.execute(_EXTENTS, {"name": name}).fetchall():
         if dataset in found:
             found[dataset].geometries[column] = crs, types
-    return dict(found)
+    return found
 
 
 def judge(

@@ -17,6 +17,7 @@ from lakecat.quality.gate import Schema, SchemaDiff, judge, schemas
 from lakecat.store.file import CatalogFile
 from lakecat.store.format import Connection
 from lakecat.store.locks import private_folder
+from lakecat_crawlers.common.duck_types import may_stand_for
 from lakecat_crawlers.common.json_values import MalformedError, Node, document
 from lakecat_crawlers.common.text_files import text_in
 from lakecat_crawlers.connectors.dbt.manifest import Manifest
@@ -44,7 +45,7 @@ def diff(file: CatalogFile, text: str, against: str, mode: str) -> SchemaDiff:
     elif path.suffix.lower() in (".yaml", ".yml") or path.name.lower().endswith(".odcs.json"):
         proposed = _from_contract(cursor, path, name, current)
     else:
-        proposed = _with_partitions(_from_data(cursor, against, name, unseen), current)
+        proposed = _with_partitions(_in_light_of(current, _from_data(cursor, against, name, unseen)), current)
     return _with_blind_spots(cursor, SchemaDiff(judge(file, {name: proposed}, [], mode), tuple(notices)), unseen)
 
 
@@ -53,6 +54,7 @@ def diff_catalogs(file: CatalogFile, other: CatalogFile, text: str | None, mode:
     current, proposed = schemas(file.read(), name), schemas(other.read(), name)
     crawled = "SELECT name FROM lakecat_store.valid_dataset WHERE source_id IS NOT NULL AND status = 'active'"
     own, others = ({one for (one,) in each.read().execute(crawled).fetchall()} for each in (file, other))
+    proposed = {one: _in_light_of(current.get(one, schema), schema) for one, schema in proposed.items()}
     changed = {one: schema for one, schema in proposed.items() if one in own and current.get(one, schema) != schema}
     result = SchemaDiff(judge(file, changed, sorted(one for one in own - others if name in (None, one)), mode))
     unread = {"unread": blind_spots.of_files(blind_spots.names_query([name]))["unread"] if name else "true"}
@@ -169,8 +171,8 @@ def _from_contract(cursor: Connection, path: Path, name: str, current: Schema) -
     if not own.properties:
         raise InputError(f"{path} does not say which columns {own.name} has. Give it `properties`.")
     without_nulls = {column for (column,) in cursor.execute(_WITHOUT_NULLS, [name]).fetchall()}
-    columns, geometries = promised(contract, own, current, without_nulls)
-    return _filled_in(columns, current)._replace(geometries=geometries)
+    proposed = promised(contract, own, current, without_nulls)
+    return _filled_in(proposed.columns, current)._replace(geometries=proposed.geometries)
 
 
 def _filled_in(columns: Sequence[ColumnRecord], current: Schema) -> Schema:
@@ -191,6 +193,14 @@ def _filled_in(columns: Sequence[ColumnRecord], current: Schema) -> Schema:
         if old.parent in kept and old.parent not in opened:
             kept[old.name] = old
     return Schema(list(kept.values()), current.geometries)
+
+
+def _in_light_of(current: Schema, proposed: Schema) -> Schema:
+    """A column of a text file that is empty, or has only whole numbers, proposes no other type."""
+    known = {column.name: column.data_type for column in current.columns} if proposed.is_inferred else {}
+    kept = {one.name for one in proposed.columns if one.name in known and may_stand_for(one.data_type, known[one.name])}
+    columns = [one._replace(data_type=known[one.name]) if one.name in kept else one for one in proposed.columns]
+    return proposed._replace(columns=columns + [one for one in current.columns if one.parent in kept])
 
 
 def _with_partitions(proposed: Schema, current: Schema) -> Schema:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lakecat.errors import InputError
 from lakecat.inventory.scan_writer import relabel, save_source
-from lakecat.inventory.sources import Source, known_sources, source_of
+from lakecat.inventory.sources import SOURCE_COLUMNS, Source, known_sources, source_of
 from lakecat.replication import purge
 from lakecat.replication.merge_scopes import OTHER, OWN, with_scopes
 from lakecat.replication.resolution import EDITED, Conflict, resolve_scopes
@@ -218,7 +218,7 @@ def _take_facts(commit: Commit, table: Table) -> None:
 
 def _settle_sources(commit: Commit, label: str, before: Mapping[int, Source], renames: Mapping[str, str]) -> None:
     """Datasets are named after their source, which the other side may have renamed, or which must now be."""
-    query = f"SELECT source_id, name, kind, uri, options FROM {OTHER}.lakecat_store.source WHERE valid_to IS NULL"
+    query = f"SELECT {SOURCE_COLUMNS} FROM {OTHER}.lakecat_store.source WHERE valid_to IS NULL"
     theirs = {row[0]: source_of(row) for row in commit.rows(query)}
     names: dict[str, Source] = {}
     # A source that has kept its name has the first claim to it.

@@ -84,7 +84,7 @@ _NAME = f"""(
 EDITED = {
     schema.ANNOTATION: f"concat_ws('.', {_NAME}, column_name), attribute, value",
     schema.DECLARATION: "name, kind, body",
-    schema.SOURCE: "name, 'source', concat_ws(' ', name, uri, options)",
+    schema.SOURCE: "name, 'source', concat_ws(' ', name, uri, options, formats)",
 }
 _CONFLICTS = """
     SELECT

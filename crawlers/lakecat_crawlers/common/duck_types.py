@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NULL_TYPE = '"NULL"'
 MAX_DECIMAL_DIGITS = 38
+_WIDER_IN_TEXT = {"BIGINT": ("DOUBLE", "VARCHAR"), "DATE": ("TIMESTAMP",)}
 _BEYOND_FLOAT32 = 2.0**128 - 2.0**103
 
 
@@ -68,6 +69,11 @@ def common_type(first: str, second: str) -> str:
         return str(_connection().cursor().execute(query).fetchall()[0][0])
     except duckdb.Error:
         return "VARCHAR"
+
+
+def may_stand_for(inferred: str | None, known: str | None) -> bool:
+    """Whether a column of the known type may have only values of the inferred one today: none, or whole numbers."""
+    return inferred == NULL_TYPE or known in _WIDER_IN_TEXT.get(inferred or "", ())
 
 
 def value_text(value: object) -> str | None:

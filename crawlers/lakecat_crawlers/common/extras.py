@@ -8,6 +8,8 @@ _EXTRAS = {
     "confluent_kafka": "kafka",
     "deltalake": "delta",
     "distributed": "dask",
+    "fastavro": "avro",
+    "fastexcel": "excel",
     "psycopg": "postgresql",
     "pyiceberg": "iceberg",
     "pymysql": "mysql",

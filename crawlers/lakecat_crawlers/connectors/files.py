@@ -56,12 +56,12 @@ def locate_files(text: str) -> Location:
     data_format = format_by_name(name)
     # Hive ends the name of a database's folder in .db.
     is_folder = os.path.isdir(uri) or (not Uri.parse(uri).is_local and name.lower().endswith(".db"))
-    if data_format and is_folder and not data_format.traits.is_grouped:
+    if data_format and is_folder and (data_format.traits.is_secondary or not data_format.traits.is_grouped):
         data_format = None
-    elif not data_format and os.path.isfile(uri):
+    elif (not data_format or data_format.traits.is_secondary) and os.path.isfile(uri):
         with suppress(OSError), open(uri, "rb") as file:
-            data_format = format_by_content(file.read(HEAD_BYTES))
-        name = os.path.splitext(name)[0] if data_format else name
+            data_format = format_by_content(file.read(HEAD_BYTES), data_format)
+        name = os.path.splitext(name)[0] if data_format and not data_format.recognises(name) else name
     connector = DatabaseFile if data_format and data_format.traits.is_database else Lake
     return Location(connector.name, uri, (data_format.stem(name) if data_format else name) or "root")
 

@@ -21,13 +21,13 @@ class Block(NamedTuple):
     statistics: Statistics
 
 
-def blocks_as_json(blocks: Mapping[int, Block], grouping_reason: str) -> str:
+def blocks_as_json(blocks: Mapping[int, Block], grouping_reason: str, inferred: Schema = ()) -> str:
     schemas = list(dict.fromkeys(block.layout.schema for block in blocks.values()))
     rows = [
-        (number, schemas.index(layout.schema), layout.geometries, layout.notes, ranges)
+        (number, schemas.index(layout.schema), layout.geometries, layout.notes, ranges, layout.is_exact, layout.dialect)
         for number, (layout, ranges) in blocks.items()
     ]
-    return _STATE_JSON.dumps({"reason": grouping_reason, "schemas": schemas, "blocks": rows})
+    return _STATE_JSON.dumps({"reason": grouping_reason, "schemas": schemas, "blocks": rows, "inferred": inferred})
 
 
 def blocks_from_json(state: str | None) -> tuple[dict[int, Block], str]:
@@ -35,9 +35,14 @@ def blocks_from_json(state: str | None) -> tuple[dict[int, Block], str]:
     saved = _STATE_JSON.loads(state)
     schemas = [schema_from_json(fields) for fields in saved["schemas"]]
     return {
-        number: Block(layout_from_json(schemas[schema], geometries, notes), Statistics(*ranges))
-        for number, schema, geometries, notes, ranges in saved["blocks"]
+        number: Block(layout_from_json(schemas[schema], geometries, notes, *rest), Statistics(*ranges))
+        for number, schema, geometries, notes, ranges, *rest in saved["blocks"]
     }, saved["reason"]
+
+
+def inferred_schema(state: str | None) -> Schema:
+    """The schema that the dataset was given, if its format infers types."""
+    return schema_from_json(_STATE_JSON.loads(state).get("inferred", []))
 
 
 def withholding(state: str, columns: Mapping[str, bool]) -> tuple[str, bool]:
@@ -47,7 +52,7 @@ def withholding(state: str, columns: Mapping[str, bool]) -> tuple[str, bool]:
     """
     saved = _STATE_JSON.loads(state)
     places = [_places(schema_from_json(fields), columns) for fields in saved["schemas"]]
-    for _, schema, _, _, (_, lows, highs) in saved["blocks"]:
+    for _, schema, _, _, (_, lows, highs), *_ in saved["blocks"]:
         for place, name in places[schema]:
             lows[place], highs[place] = -inf, highs[place] if columns[name] else inf
     before = saved.pop("withheld", {})

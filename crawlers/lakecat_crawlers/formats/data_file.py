@@ -1,12 +1,13 @@
 """A file in any store, as a format is given it to inspect or to read."""
 
 import io
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 from lakecat_crawlers.common.paths import joined
+from lakecat_crawlers.stores import Uri
 from lakecat_crawlers.stores.storage import Entry, Storage
 
 
@@ -29,6 +30,10 @@ class DataFile:
     """That of text that is not Unicode, if the user has stated one for the source."""
     needs_bounds: bool = True
     """It is false when only the statistics are wanted, so that geometries need not be scanned."""
+    exact: bool = False
+    """Whether to count the rows, however long that takes."""
+    dialect: Mapping[str, Any] = field(default_factory=dict)
+    """What the user has stated of how it is written, such as its delimiter."""
 
     @property
     def uri(self) -> str:
@@ -37,6 +42,10 @@ class DataFile:
     @property
     def size(self) -> int:
         return self.entry.size
+
+    @property
+    def is_local(self) -> bool:
+        return Uri.parse(self.root).is_local
 
     def read(self, start: int = 0, end: int | None = None) -> bytes:
         """The whole file, or a range of it. In a bucket, each call is one request."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from lakecat_crawlers.formats.layout import Geometry, Layout
 from lakecat_crawlers.geo import boxes
@@ -19,6 +19,12 @@ class FileWithBounds(Protocol):
     def layout(self) -> Layout: ...
     @property
     def boxes(self) -> Sequence[FileBox]: ...
+
+
+class MeasuredFile(NamedTuple):
+    row_count: int | None
+    layout: Layout
+    boxes: Sequence[FileBox]
 
 
 def extents(files: Sequence[FileWithBounds], newest: Sequence[FileWithBounds]) -> Iterator[ExtentRecord]:

@@ -15,7 +15,6 @@ from lakecat_crawlers.databases.inspection import InspectionRequest
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError, instant
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.records import DatasetRecord, FileRecord, Problem
-from lakecat_crawlers.stores import Uri
 from lakecat_crawlers.stores.storage import Entry, Storage
 from lakecat_crawlers.workers.pool import in_threads
 
@@ -45,10 +44,6 @@ class FileSet(DataFile):
     request: InspectionRequest
     """`request.stem` is the dataset's path, or for a database the start of its tables' paths."""
     time_limit: float
-
-    @property
-    def is_local(self) -> bool:
-        return Uri.parse(self.root).is_local
 
     @property
     def written_at(self) -> datetime:

@@ -1,7 +1,7 @@
 """Inspects a batch of files of one grouped format. This runs in the worker processes."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from lakecat_crawlers.common import extras
 from lakecat_crawlers.common.messages import cause_of
@@ -47,8 +47,12 @@ def inspect_files(
     entries: Sequence[Entry],
     encoding: str | None = None,
     needs_bounds: bool = True,
+    exact: bool = False,
+    dialects: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> list[Outcome]:
-    batch, files = _Batch(format_class()), (DataFile(storage, root, entry, encoding, needs_bounds) for entry in entries)
+    """`dialects` has what the user has stated of some of the files, by path."""
+    batch, stated = _Batch(format_class()), dialects or {}
+    files = (DataFile(storage, root, one, encoding, needs_bounds, exact, stated.get(one.path, {})) for one in entries)
     if storage.parallel_reads == 1:
         return list(map(batch.inspect, files))
     return list(in_threads(batch.inspect, files, storage.parallel_reads))
@@ -103,7 +107,8 @@ class _Batch:
             return Unreadable(why_unreadable(error), isinstance(error, OtherFormatError))
 
     def _packed(self, summary: FileSummary, entry: Entry) -> InspectedFile:
-        layout, last = Layout(tuple(summary.schema), tuple(summary.geometries), tuple(summary.notes)), self._last_layout
+        parts = tuple(summary.schema), tuple(summary.geometries), tuple(summary.notes)
+        layout, last = Layout(*parts, summary.is_exact, summary.dialect), self._last_layout
         # The same object again is pickled only once.
         layout = self._last_layout = last if layout == last else layout
         found = summary.statistics or statistics.unknown(len(leaves(layout.schema)))

@@ -1,5 +1,6 @@
 """A file's layout: its schema, and how its geometry is described. Most files of a dataset share one."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,13 +11,17 @@ LONGITUDE_LATITUDE = "lonlat"
 
 
 class Field(NamedTuple):
-    """`type` is a DuckDB type, or the kind of a nested one. Stored numbers count in units of 10 ** -`scale`."""
+    """`type` is a DuckDB type, or the kind of a nested one. Stored numbers count in units of 10 ** -`scale`.
+
+    A field `is_optional` if writers leave it out when it has no value, as they do in JSON.
+    """
 
     name: str
     type: str
     is_nullable: bool = True
     children: "tuple[Field, ...]" = ()
     scale: int = 0
+    is_optional: bool = False
 
 
 Schema = tuple[Field, ...]
@@ -57,6 +62,8 @@ class Layout(NamedTuple):
     schema: Schema
     geometries: tuple[Geometry, ...] = ()
     notes: tuple[Note, ...] = ()
+    is_exact: bool = True
+    dialect: str = ""
 
 
 def leaves(schema: Iterable[Field]) -> list[Leaf]:
@@ -72,16 +79,29 @@ def leaves(schema: Iterable[Field]) -> list[Leaf]:
     return [leaf for field in schema for leaf in walk(field, (field.name,), False, False)]
 
 
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """A column with no name is called by its place. DuckDB takes names that differ only in case for one."""
+    found: dict[str, str] = {}
+    repeats: Counter[str] = Counter()
+    for place, given in enumerate(names, start=1):
+        name = given = given or f"column_{place}"
+        while name.casefold() in found:
+            repeats[given.casefold()] += 1
+            name = f"{given}_{repeats[given.casefold()]}"
+        found[name.casefold()] = name
+    return list(found.values())
+
+
 def schema_from_json(fields: list[Any]) -> Schema:
     return tuple(
-        Field(name, kind, nullable, schema_from_json(inner), scale) for name, kind, nullable, inner, scale in fields
+        Field(name, kind, nullable, schema_from_json(inner), *rest) for name, kind, nullable, inner, *rest in fields
     )
 
 
-def layout_from_json(schema: Schema, geometries: list[Any], notes: list[Any]) -> Layout:
+def layout_from_json(schema: Schema, geometries: list[Any], notes: list[Any], *rest: Any) -> Layout:
     def frozen(values: list[Any]) -> list[Any]:
         return [tuple(value) if isinstance(value, list) else value for value in values]
 
     return Layout(
-        schema, tuple(Geometry(*frozen(values)) for values in geometries), tuple(Note(*note) for note in notes)
+        schema, tuple(Geometry(*frozen(values)) for values in geometries), tuple(Note(*note) for note in notes), *rest
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from lakecat_crawlers.common.snippets import Snippet, SnippetTarget, python_string, sql_string
+from lakecat_crawlers.common.snippets import Snippet, SnippetFile, SnippetTarget, python_string, sql_string
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
 from lakecat_crawlers.formats.layout import Geometry, Note, Schema
 from lakecat_crawlers.formats.statistics import Statistics
@@ -43,8 +43,13 @@ class FormatTraits:
     """A regular expression for the first bytes, for a file with an unusual name that is crawled alone."""
     may_lack_extension: bool = False
     """Whether files with no extension are worth trying."""
+    shares_extension: bool = False
+    """Whether files that are no data have its extensions too. For those, `inspect` raises `OtherFormatError`."""
     precedence: int = 0
     """Where two formats want one file, or one name for a dataset, the higher precedence wins."""
+    is_secondary: bool = False
+    """Whether it gives way to the other formats. A name that fits datasets of both kinds means the other one, and a
+    file that cannot be read fails a strict crawl only if the source's `formats` name this one."""
 
     is_grouped: bool = True
     """Whether lakecat groups its files into datasets, by their folders, names and schemas."""
@@ -61,6 +66,8 @@ class FormatTraits:
     """Whether its rows can be read at all."""
     has_typed_columns: bool = True
     """Whether a column holds only values of its declared type."""
+    infers_types: bool = False
+    """Whether its files declare no types, so that those of today's values are taken. It then has a dialect."""
 
     media_type: str | None = None
     duckdb_reader: str | None = None
@@ -77,6 +84,7 @@ class FileSummary(NamedTuple):
     """What one file of a grouped format holds.
 
     `digest` tells a rewritten file from one that was only touched. Without it, every touch counts as an arrival.
+    `is_exact` is false for an estimate, and if some rows could not be read. `dialect` is a JSON object.
     """
 
     schema: Schema
@@ -86,6 +94,8 @@ class FileSummary(NamedTuple):
     boxes: tuple[FileBox, ...] = ()
     notes: tuple[Note, ...] = ()
     digest: int | None = None
+    is_exact: bool = True
+    dialect: str = ""
 
 
 class Format(ABC, Generic[File]):
@@ -115,6 +125,10 @@ class Format(ABC, Generic[File]):
 
     def open_rows(self, dataset: "StoredDataset") -> "RowReader | None":
         """A reader of a whole dataset, if the format has a better way than calling `read` for each file."""
+        return None
+
+    def duckdb_query(self, files: Sequence[SnippetFile], state: str, types: Mapping[str, str | None]) -> str | None:
+        """A SELECT that gives a dataset's rows in stock DuckDB, where a call of `duckdb_reader` would not."""
         return None
 
     def companions(self, path: str) -> Sequence[str]:

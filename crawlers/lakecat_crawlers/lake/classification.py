@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lakecat_crawlers.common.file_names import extension
 from lakecat_crawlers.common.paths import is_within, joined
-from lakecat_crawlers.formats import HEAD_BYTES, all_formats, format_by_content
+from lakecat_crawlers.formats import ALL_FORMATS, HEAD_BYTES, all_formats, format_by_content, format_by_name
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake.listing import CATALOG_SIDECAR, PathFilter
 from lakecat_crawlers.lake.skipped_files import SkippedFiles
@@ -40,6 +40,8 @@ class Classification:
     skipped: SkippedFiles = field(default_factory=SkippedFiles)
     without_log: list[str] = field(default_factory=list)
     """The data folders of tables whose log could not be listed."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """The number of files of each format that the source is not to have."""
 
     def has_listed(self, path: str) -> bool:
         unknown = (*self.unlisted, *self.without_log)
@@ -69,6 +71,22 @@ def classify(listing: Listing, scope: str, paths: PathFilter, storage: Storage, 
         if entry.path not in claimed:
             found.skipped.add(entry.path, source_uri)
     return found
+
+
+def keep_formats(found: Classification, names: Collection[str], source_uri: str) -> None:
+    """Count the files of other formats as skipped. They were sorted first, so that no table is taken apart."""
+    if not names or ALL_FORMATS in names:
+        return
+    paths = [(name, path) for name in found.to_group.keys() - names for path in found.to_group.pop(name)]
+    for path, (data_format, entries) in list(found.standalone.items()):
+        if data_format.name not in names:
+            del found.standalone[path]
+            paths += ((data_format.name, entry.path) for entry in entries)
+    for name, path in paths:
+        found.left_out[name] += 1
+        found.skipped.add(path, source_uri, is_left_out=True)
+    for path in [path for path in found.broken if (one := format_by_name(path)) and one.name not in names]:
+        del found.broken[path]
 
 
 def _outside_tables(entries: Sequence[Entry], found: Classification, paths: PathFilter) -> Sequence[Entry]:
@@ -136,10 +154,10 @@ class _FileSorter:
             return True
         data_format = self._by_name(path or self._source_uri)
         if (path[:1] == "_" or "/_" in path) and _is_set_aside(path):
-            return not (data_format and data_format.traits.is_grouped)
+            return not (data_format and data_format.traits.is_grouped and not data_format.traits.shares_extension)
         if not _is_text(path):
             self._found.broken[path] = "Its name is not valid UTF-8. Rename it"
-        elif not (data_format := data_format or self._without_known_name(entry)):
+        elif not (data_format := data_format if path and data_format else self._by_content(entry, data_format)):
             return False
         elif data_format.traits.is_grouped:
             self._found.to_group[data_format.name][path] = entry
@@ -155,14 +173,13 @@ class _FileSorter:
                 return data_format
         return None
 
-    def _without_known_name(self, entry: Entry) -> AnyFormat | None:
+    def _by_content(self, entry: Entry, by_name: AnyFormat | None) -> AnyFormat | None:
         """A file that is a source of its own may have any name."""
-        if not entry.path:
+        if not entry.path and (not by_name or by_name.traits.is_secondary):
             with suppress(StorageError):
-                if data_format := format_by_content(self._storage.read(entry, 0, min(entry.size, HEAD_BYTES))):
-                    return data_format
-        if extension(entry.path):
-            return None
+                by_name = format_by_content(self._storage.read(entry, 0, min(entry.size, HEAD_BYTES)), by_name)
+        if by_name or extension(entry.path):
+            return by_name
         return next((one for one in self._formats if one.traits.may_lack_extension), None)
 
 

@@ -43,6 +43,7 @@ def compare(known: KnownFiles, found: Classification, other_formats: Mapping[str
             still_other_format.append(entry)
         elif reread or not before or before.fingerprint != entry.fingerprint or before.size_bytes != entry.size:
             to_inspect.append(entry)
+    to_inspect += {listed[path] for path in known.to_count & listed.keys()}.difference(to_inspect)
     vanished = [
         path
         for path, file in known.files.items()

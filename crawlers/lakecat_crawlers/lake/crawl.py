@@ -1,5 +1,6 @@
 """Crawls a lake in six steps: list, classify, compare, inspect, group and summarise."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
@@ -7,8 +8,9 @@ from lakecat_crawlers.common.paths import is_within
 from lakecat_crawlers.formats import all_formats, traits_of
 from lakecat_crawlers.formats.inspection import ARCHIVED
 from lakecat_crawlers.lake.checkpoint import Checkpoint
-from lakecat_crawlers.lake.classification import Classification, classify
+from lakecat_crawlers.lake.classification import Classification, classify, keep_formats
 from lakecat_crawlers.lake.comparison import Difference, compare, has_lost_data, note_listing_failures
+from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.grouping import TakenNames
 from lakecat_crawlers.lake.inspector import Inspector
 from lakecat_crawlers.lake.listing import PathFilter, list_files
@@ -69,6 +71,7 @@ class _Crawl:
         self._rules, self._failures = Rules(job.options, job.name, job.uri), Failures(job.uri)
         self._state = SourceState.from_json(job.memory.source_memo())
         self._sinks = SparkSinks(storage, self._state, self._failures)
+        self._dialects = StatedDialects(job)
         self._archived: dict[str, int] = {}
 
     def records(self) -> Iterator[Record]:
@@ -92,8 +95,11 @@ class _Crawl:
         catalogued, not_installed = 0, self._of_formats_not_installed()
         taken = {path for one in known for path in one.datasets} | not_installed.keys()
         for one in known:
+            if not (one.datasets or found.to_group[one.format.name]):
+                continue
             inspected = self._inspect(one, differences[one], found)
-            names = TakenNames(standalone.taken_paths(), by_other_formats=taken - one.datasets.keys())
+            reserved = standalone.reserved_paths(present) if one.format.traits.is_secondary else set()
+            names = TakenNames(standalone.taken_paths(), by_other_formats=(taken | reserved) - one.datasets.keys())
             members = self._group(one, inspected, differences.pop(one), found, names)
             self._note_unread(one, members, found)
             listed = found.to_group[one.format.name]
@@ -131,7 +137,12 @@ class _Crawl:
         paths = PathFilter(self._rules, filter(None, (one.traits.table_log for one in all_formats())))
         listing = list_files(self._storage, scope, paths, self._cluster)
         found = classify(listing, scope, paths, self._storage, self._job.uri)
+        keep_formats(found, self._job.options.get("formats", ()), self._job.uri)
         self._sinks.drop_uncommitted(listing.entries, found)
+        for name in [name for name in found.to_group if traits_of(name).infers_types]:
+            found.to_group[name] = {
+                path: self._dialects.fingerprinted(one) for path, one in found.to_group[name].items()
+            }
         return found
 
     def _refuse_sudden_emptiness(self, found: Classification) -> None:
@@ -151,7 +162,8 @@ class _Crawl:
         inspected, unreadable = self._inspector.inspect(known.format, due)
         others = list(difference.still_other_format)
         for entry, outcome in (unreadable | archived).items():
-            was_a_guess = entry.path not in known.files and not known.format.recognises(self._failures.uri(entry.path))
+            is_named = known.format.recognises(self._failures.uri(entry.path))
+            was_a_guess = entry.path not in known.files and (not is_named or known.format.traits.shares_extension)
             if outcome.is_other_format and was_a_guess:
                 others.append(entry)
             elif outcome == ARCHIVED and not was_a_guess:
@@ -212,7 +224,10 @@ class _Crawl:
         for path in sorted(members.changed - superseded):
             if (manifest := members.manifests.pop(path)).files:
                 manifest.fill_blocks(self._spill_file)
-                yield known.recovery.without_old_news(summarise(manifest, known.format, self._job.uri, path in unread))
+                record = summarise(manifest, known.format, self._job.uri, path in unread)
+                if path not in active:
+                    self._dialects.note_guesses(record, record.files[-1].path)
+                yield known.recovery.without_old_news(record)
             elif path in members.emptied_by_moves:
                 yield Regrouped(path)
 
@@ -226,6 +241,11 @@ class _Crawl:
             self._state.rules = self._rules.names()
         for name in sorted({one.format for one in not_installed.values() if one.is_active}):
             yield Notice(f"No plugin for the format {name} is installed, so its datasets were left as they were.")
+        if found.left_out:
+            files = ", ".join(f"{count:,} {name}" for name, count in found.left_out.most_common())
+            command = f"lakecat crawl {shlex.quote(self._job.name)} --formats all"
+            yield Notice(f"The source's formats leave out these files: {files}. To add them: {command}")
+        yield from self._dialects.notices()
         yield from self._sinks.notices
         if resumed := self._inspector.files_resumed:
             yield Notice(f"An earlier crawl was interrupted. The {resumed:,} footers that it had read were used.")

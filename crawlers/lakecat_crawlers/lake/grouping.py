@@ -275,7 +275,8 @@ def _is_one_table(files: list[File]) -> bool:
         return not is_lone and len(_tables_in_series(files)) == 1
     alike = schema_similarity.clusters(_schemas(by_series), schema_similarity.is_same)
     if len(alike) == 1:
-        return not schema_similarity.have_clashing_types({members[-1].schema for members in by_series.values()})
+        schemas = {members[-1].schema for members in by_series.values()}
+        return files[0].format.traits.infers_types or not schema_similarity.have_clashing_types(schemas)
     # Differently named files may also be one table that changed, as long as they never share a partition.
     places = Counter(place for kin in alike for place in {file.partitions for key in kin for file in by_series[key]})
     return (

@@ -7,6 +7,7 @@ from lakecat_crawlers.formats.inspection import ARCHIVED, Outcome, Unreadable, i
 from lakecat_crawlers.formats.layout import Layout, Note
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake.checkpoint import Checkpoint
+from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.manifest import ManifestEntry
 from lakecat_crawlers.lake.spill_file import SpillFile
 from lakecat_crawlers.records import CrawlJob
@@ -90,7 +91,7 @@ class Inspector:
     def _resumed_or_read(self, data_format: AnyFormat, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Outcome]]:
         unread = dict.fromkeys(entries)
         for entry, inspected in self._checkpoint.load() if entries else ():
-            if entry in unread:
+            if entry in unread and (inspected.layout.is_exact or not self._job.exact):
                 del unread[entry]
                 self.files_resumed += 1
                 yield entry, inspected
@@ -102,12 +103,13 @@ class Inspector:
         self, data_format: AnyFormat, entries: Sequence[Entry], needs_bounds: bool
     ) -> Iterator[tuple[Entry, Outcome]]:
         """Each entry once, while the pool goes on with the next."""
-        encoding = self._job.options.get("encoding")
+        job, dialects = self._job, StatedDialects(self._job)
+        # Statistics are restored only for files whose rows were counted.
+        options = job.options.get("encoding"), needs_bounds, job.exact or not needs_bounds
 
         def outcomes_of(batch: Sequence[Entry]) -> list[Outcome]:
-            found = self._pool.call(
-                inspect_files, type(data_format), self._storage, self._job.uri, batch, encoding, needs_bounds
-            )
+            stated = {entry.path: own for entry in batch if (own := dialects.of(entry.path))}
+            found = self._pool.call(inspect_files, type(data_format), self._storage, job.uri, batch, *options, stated)
             if found is not None:
                 return found
             if len(batch) == 1:

@@ -9,8 +9,8 @@ from operator import attrgetter
 
 from lakecat_crawlers.common.partitions import partition_values
 from lakecat_crawlers.formats import statistics
-from lakecat_crawlers.formats.blocks import Block, blocks_from_json
-from lakecat_crawlers.formats.layout import Layout, leaves
+from lakecat_crawlers.formats.blocks import Block, blocks_from_json, inferred_schema
+from lakecat_crawlers.formats.layout import Layout, Schema, leaves
 from lakecat_crawlers.lake.spill_file import SpillFile
 from lakecat_crawlers.records import FileBox, FileRecord
 
@@ -45,11 +45,12 @@ class Manifest:
     files: dict[str, ManifestEntry] = field(default_factory=dict)
     blocks: dict[int, Block] = field(default_factory=dict)
     arrivals: list[datetime] = field(default_factory=list)
+    inferred: Schema = ()
 
     @classmethod
     def restored(cls, path: str, state: str, records: Sequence[FileRecord]) -> "Manifest":
         blocks, reason = blocks_from_json(state)
-        manifest = cls(path, reason, blocks=blocks)
+        manifest = cls(path, reason, blocks=blocks, inferred=inferred_schema(state))
         for record in records:
             manifest.files[record.path] = ManifestEntry(
                 record.path,
@@ -108,7 +109,7 @@ class Manifest:
 
     def lacking_statistics(self) -> list[ManifestEntry]:
         """Files that were not read in this crawl, and whose block has lost a member."""
-        loose = (file for file in self.files.values() if file.block not in self.blocks)
+        loose = (file for file in self.files.values() if file.block not in self.blocks and file.layout.is_exact)
         return [file for file in loose if file.statistics is None and file.row_count is not None]
 
     def fill_blocks(self, spill_file: SpillFile) -> None:

@@ -49,6 +49,8 @@ class Membership:
         self.changed = returned | losing | {owners[path] for path in (*inspected, *moving) if path in owners}
         self.changed |= self.manifests.keys()
         self._load(self.changed | neighbours)
+        for manifest in self.manifests.values() if self._job.reread else ():
+            manifest.inferred = ()
 
         # What a dataset held before still says which new files belong to it, even if all of that is gone.
         before = {
@@ -70,9 +72,9 @@ class Membership:
         if loose:
             staying = {dataset for path, dataset in owners.items() if path not in moving and self._holds(dataset, path)}
             schemas = {path: file.layout.schema for path, file in loose.items()}
-            if archived := [path for path, file in loose.items() if file.row_count is None]:
+            if archived_or_empty := [path for path, schema in schemas.items() if not schema]:
                 read = {path: schema for own in (*before.values(), schemas) for path, schema in own.items() if schema}
-                schemas |= self._neighbours.schemas(archived, read)
+                schemas |= self._neighbours.schemas(archived_or_empty, read)
             names = names._replace(by_own_format=staying | known.recovery.waiting)
             for group in grouping.assign(schemas, before, names, self._rules, known.format):
                 self._settle(group, loose, owners)

@@ -14,10 +14,13 @@ _MOST_GROUPS = 1000
 class SkippedFiles:
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._left_out: set[str] = set()
 
-    def add(self, path: str, name: str = "") -> None:
+    def add(self, path: str, name: str = "", *, is_left_out: bool = False) -> None:
         """`name` is for a file that is a source of its own, whose path is empty."""
-        self._counts[path.rpartition("/")[0], extension(path or name) or NO_EXTENSION] += 1
+        self._counts[path.rpartition("/")[0], ending := extension(path or name) or NO_EXTENSION] += 1
+        if is_left_out:
+            self._left_out.add(ending)
 
     def by_extension(self) -> Counter[str]:
         counts: Counter[str] = Counter()
@@ -35,7 +38,8 @@ class SkippedFiles:
         for (folder, ending), count in sorted(groups.items()):
             files = f"{count:,} {{}}file{'s' * (count > 1)}"
             what = f"{files.format('')} with no extension" if ending == NO_EXTENSION else files.format(f"{ending} ")
-            yield folder, f"{what} {'were' if count > 1 else 'was'} not catalogued."
+            why = ", because of the source's formats" * (ending in self._left_out)
+            yield folder, f"{what} {'were' if count > 1 else 'was'} not catalogued{why}."
 
     @staticmethod
     def _grouped(counts: Counter[tuple[str, str]], shallowest: int, deepest: int) -> Counter[tuple[str, str]]:

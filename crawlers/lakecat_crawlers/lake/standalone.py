@@ -22,6 +22,7 @@ from lakecat_crawlers.formats.file_set import FileSet, companions_of
 from lakecat_crawlers.formats.inspection import ARCHIVED, CrawlEndedError, why_unreadable
 from lakecat_crawlers.formats.protocol import AnyFormat, FileSummary
 from lakecat_crawlers.lake.classification import Classification
+from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.inspector import Inspector
 from lakecat_crawlers.lake.state import SourceState
 from lakecat_crawlers.records import (
@@ -64,6 +65,7 @@ class StandaloneDatasets:
         self._job, self._storage, self._found, self._before = job, storage, found, state.standalone
         self._after = state.standalone = {path: one for path, one in self._before.items() if not found.has_listed(path)}
         self._archived_before, self._archived = archived, state.archived
+        self._dialects = StatedDialects(job)
         self._stems: dict[str, str] = {}
         self._active: dict[str, list[str]] = defaultdict(list)
         formats = {one.name for one in all_formats() if not one.traits.is_grouped}
@@ -82,6 +84,11 @@ class StandaloneDatasets:
 
     def taken_paths(self) -> set[str]:
         return {*self._tables(), *chain.from_iterable(self._active[path] for path in self._found.standalone)}
+
+    def reserved_paths(self, grouped_paths: Collection[str]) -> set[str]:
+        """The names that a secondary format must leave to these files."""
+        found, stems = self._found.standalone, self._all_stems(grouped_paths)
+        return {stem for path, stem in stems.items() if not found[path].format.traits.is_secondary}
 
     def has_lost_any(self) -> bool:
         return any(paths and self._is_gone(place) for place, paths in self._active.items())
@@ -127,10 +134,14 @@ class StandaloneDatasets:
             if path in found and (stem not in grouped_paths or found[path].format.traits.is_database)
         }
         taken = {*grouped_paths, *stems.values()}
-        short = {path: found[path].format.stem(path) for path in sorted(found.keys() - stems.keys())}
-        wanted = Counter(short.values())
-        for path, stem in short.items():
-            choices = chain([stem] * (wanted[stem] == 1), [path], (f"{path}~{number}" for number in count(2)))
+        claims = {
+            path: (found[path].format.traits.is_secondary, found[path].format.stem(path))
+            for path in found.keys() - stems.keys()
+        }
+        wanted = Counter(claims.values())
+        for path in sorted(claims, key=lambda path: (claims[path][0], path)):
+            short = claims[path][1:] * (wanted[claims[path]] == 1)
+            choices = chain(short, [path], (f"{path}~{number}" for number in count(2)))
             stems[path] = next(choice for choice in choices if choice not in taken)
             taken.add(stems[path])
         return stems
@@ -161,6 +172,7 @@ class StandaloneDatasets:
             root,
             entries[0],
             job.options.get("encoding"),
+            dialect=self._dialects.of(path),
             path=path,
             entries=entries,
             request=request,
@@ -227,5 +239,5 @@ def _fingerprint(files: FileSet, job: CrawlJob) -> int:
     """A number that changes with the files, and with any option that decides what is made of them."""
     listed = sorted((one.path.rpartition("/")[2], one.size, one.fingerprint) for one in files.entries if one.size)
     asked = [job.options.get("exclude"), job.time_limit, files.request.time_columns, files.request.stem]
-    asked += filter(None, [files.encoding])
+    asked += filter(None, [files.encoding, files.dialect])
     return zlib.crc32(json.dumps([listed, asked]).encode())

@@ -5,6 +5,7 @@ from typing import Any
 
 from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.common.versioned_json import VersionedJson
+from lakecat_crawlers.formats.blocks import blocks_from_json
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake.inventory_recovery import InventoryRecovery
 from lakecat_crawlers.records import CrawlJob, Problem
@@ -19,7 +20,7 @@ class SourceState:
     rules: list[str] = field(default_factory=list)
     """The user's globs that have been applied to its files."""
     other_formats: dict[str, int] = field(default_factory=dict)
-    """The fingerprint of each file with no extension that was tried, and turned out to be of no known format."""
+    """The fingerprint of each file whose name left it in doubt, and that turned out to be of no known format."""
     standalone: dict[str, list[int]] = field(default_factory=dict)
     """For each standalone file or table that was read without a fault: its fingerprint, and its number of datasets."""
     archived: dict[str, int] = field(default_factory=dict)
@@ -45,6 +46,17 @@ class KnownFiles:
         self.datasets = {path: one for path, one in job.memory.datasets().items() if one.format == data_format.name}
         self.files = job.memory.fingerprints(self.datasets) if self.datasets else {}
         self.recovery = InventoryRecovery(job, self.datasets, {file.dataset for file in self.files.values()})
+        self.to_count = self._not_counted(job) if job.exact and self.files else set()
+
+    def _not_counted(self, job: CrawlJob) -> set[str]:
+        estimates = {
+            (dataset, number)
+            for dataset, state in job.memory.memos(self.datasets).items()
+            for number, block in blocks_from_json(state)[0].items()
+            if not block.layout.is_exact
+        }
+        files = job.memory.files({dataset for dataset, _ in estimates}) if estimates else {}
+        return {file.path for dataset, own in files.items() for file in own if (dataset, file.block) in estimates}
 
 
 class Failures:

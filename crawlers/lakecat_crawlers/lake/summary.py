@@ -11,9 +11,10 @@ from lakecat_crawlers.common.file_names import parse_file_name
 from lakecat_crawlers.common.partitions import is_partition, masked, partition_values
 from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.formats.blocks import blocks_as_json
+from lakecat_crawlers.formats.columns import column_records, in_light_of, partition_keys, union
+from lakecat_crawlers.formats.dialects import shown
 from lakecat_crawlers.formats.extents import extents
 from lakecat_crawlers.formats.protocol import AnyFormat
-from lakecat_crawlers.lake.columns import column_records, partition_keys
 from lakecat_crawlers.lake.grouping import lane
 from lakecat_crawlers.lake.manifest import Manifest, ManifestEntry
 from lakecat_crawlers.records import DatasetRecord, Problem
@@ -30,26 +31,28 @@ def summarise(manifest: Manifest, data_format: AnyFormat, source_uri: str, has_u
     for file in files:
         if file.row_count is not None:
             rows[file.block or 0] += file.row_count
+    blocks = [(manifest.blocks[number], count) for number, count in rows.items()]
+    schema = union(block.layout.schema for block, _ in blocks) if blocks else ()
+    written = union(file.layout.schema for file in newest)
+    if infers_types := data_format.traits.infers_types:
+        schema = in_light_of(manifest.inferred, schema) if schema else manifest.inferred
+        written = in_light_of(schema, written)
+    newest_keys = {key for file in newest for key in partition_values(file.path, manifest.path)}
+    is_counted = all(file.row_count is not None and file.layout.is_exact for file in files)
     return DatasetRecord(
         path=manifest.path,
         kind="files",
         format=data_format.name,
         uri=joined(source_uri, _location(manifest.path, sorted(manifest.files), data_format)),
         row_count=rows.total() if rows else None,
-        row_count_is_exact=not has_unread_files and all(file.row_count is not None for file in files),
+        row_count_is_exact=is_counted and not has_unread_files,
         size_bytes=sum(file.size for file in files),
         file_count=len(files),
         modified_at=max(file.modified_at for file in files),
         partition_keys=partition_keys(records),
         grouping=manifest.reason,
-        columns=column_records(
-            [(manifest.blocks[number], count) for number, count in rows.items()],
-            [file.layout.schema for file in newest],
-            records,
-            {key for file in newest for key in partition_values(file.path, manifest.path)},
-        )
-        if rows
-        else None,
+        # An empty file in place of a full one has not dropped its columns.
+        columns=column_records(schema, written, blocks, records, newest_keys) if written else None,
         extents=list(extents(files, newest)),
         files=records,
         arrivals=_ends_of_bursts(manifest.arrivals),
@@ -58,7 +61,8 @@ def summarise(manifest: Manifest, data_format: AnyFormat, source_uri: str, has_u
             for file in files
             for note in file.layout.notes
         ],
-        memo=blocks_as_json(manifest.blocks, manifest.reason),
+        memo=blocks_as_json(manifest.blocks, manifest.reason, schema if infers_types else ()),
+        dialect=shown(newest[-1].layout.dialect) if infers_types else None,
     )
 
 

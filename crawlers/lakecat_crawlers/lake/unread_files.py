@@ -8,6 +8,7 @@ from lakecat_crawlers.formats.layout import Field, Schema
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake import grouping
 from lakecat_crawlers.lake.rules import Rules
+from lakecat_crawlers.lake.schema_similarity import column_names
 
 Label = TypeVar("Label", bound=Hashable)
 
@@ -43,7 +44,9 @@ class Neighbours:
 
     def schemas(self, paths: Collection[str], known: Mapping[str, Schema]) -> dict[str, Schema]:
         """A schema to group each file by: a neighbour's, or else one that only its own series has."""
-        borrowed = {path: schemas[-1] for path, schemas in self._nearest(paths, known)}
+        by_names = {column_names(schema): schema for schema in known.values()}
+        alike = {path: by_names[column_names(schema)] for path, schema in known.items()}
+        borrowed = {path: schemas[-1] for path, schemas in self._nearest(paths, alike)}
         return {path: borrowed.get(path) or (Field(repr(self._file(path).series), ""),) for path in paths}
 
     def _nearest(self, paths: Collection[str], labels: Mapping[str, Label]) -> Iterator[tuple[str, list[Label]]]:

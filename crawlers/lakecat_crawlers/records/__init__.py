@@ -134,6 +134,7 @@ class DatasetRecord:
     With `columns` None, the columns stay as they were. `quiet_since` is for a dataset whose last arrival is not
     known: it was no later than that, and any later one would have been noticed. `children` are the paths of tables that
     are catalogued as a part of it, such as its partitions: a pipeline that names one of them means this dataset.
+    A dataset has a `dialect`, which says how its newest file is written, if its types are inferred from its values.
     """
 
     path: str
@@ -160,6 +161,7 @@ class DatasetRecord:
     version: int | None = None
     quiet_since: datetime | None = None
     children: Sequence[str] = ()
+    dialect: Mapping[str, Any] | None = None
 
 
 class Unchanged(NamedTuple):

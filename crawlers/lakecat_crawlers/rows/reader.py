@@ -45,6 +45,7 @@ class StoredDataset:
     time_limit: float
     state: str | None = None
     """The memo that the last crawl left on it."""
+    row_count_is_exact: bool = True
 
     @property
     def types(self) -> dict[str, str | None]:

@@ -17,9 +17,13 @@ by_source AS (
 )
 SELECT
     source.name AS source, coalesce(skipped.uri, source.uri) AS uri,
-    message || ' No installed format reads such files. To leave them out: lakecat crawl '
-        || lakecat_store.shell_word(source.name) || ' --exclude '
-        || coalesce(lakecat_store.shell_word('*' || nullif(regexp_extract(message, '^\S+ (\.\w+) ', 1), '')), 'GLOB') AS message
+    message || CASE
+        WHEN ends_with(message, 'formats.') OR (skipped.uri IS NULL AND source.formats IS NOT NULL)
+            THEN ' To take in all that can be read: lakecat crawl ' || lakecat_store.shell_word(source.name) || ' --formats all'
+        ELSE ' No installed format reads them as data. To leave them out: lakecat crawl '
+            || lakecat_store.shell_word(source.name) || ' --exclude '
+            || coalesce(lakecat_store.shell_word('*' || nullif(regexp_extract(message, '^\S+ (\.\w+) ', 1), '')), 'GLOB')
+    END AS message
 FROM (FROM by_folder UNION ALL BY NAME FROM by_source) AS skipped
 JOIN lakecat_store.source USING (source_id)
 WHERE lakecat_store.is_valid(valid_from, valid_to);

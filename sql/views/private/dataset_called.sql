@@ -8,8 +8,10 @@ WITH ranked AS (
             WHEN ends_with(dataset, '/' || given) OR ends_with(dataset, '.' || given) THEN 2
             WHEN ends_with('/' || lower(dataset), '/' || lower(given)) OR ends_with(lower(dataset), '.' || lower(given)) THEN 3
             WHEN lower(dataset) = 'metric:' || lower(given) THEN 4
-        END AS rank
-    FROM lakecat_store.valid_name
+        END + CASE WHEN is_secondary AND dataset != given THEN 4 ELSE 0 END AS rank
+    FROM (
+        SELECT dataset_id, name AS dataset, is_secondary FROM lakecat_store.dataset WHERE lakecat_store.is_valid(valid_from, valid_to)
+    )
 )
 SELECT
     CASE

@@ -2,8 +2,8 @@
 CREATE OR REPLACE VIEW lakecat_store.valid_dataset AS
 SELECT
     dataset.dataset_id, dataset.source_id, dataset.name, dataset.kind, dataset.format, dataset.uri, dataset.status,
-    dataset.partition_keys, dataset.grouping_reason, dataset.native_kind, dataset.definition,
-    source.name AS source, source.uri AS source_uri
+    dataset.partition_keys, dataset.grouping_reason, dataset.native_kind, dataset.definition, dataset.dialect,
+    dataset.is_secondary IS true AS is_secondary, source.name AS source, source.uri AS source_uri
 FROM lakecat_store.dataset
 LEFT JOIN lakecat_store.source
     ON source.source_id = dataset.source_id AND lakecat_store.is_valid(source.valid_from, source.valid_to)

@@ -33,6 +33,7 @@ datasets:
     columns:
       customer_id: {terms: customer}
       plan: {description: How the member pays.}
+  signups: {owner: crm@city.example, domain: mobility, description: A partner's daily CSV feed of new members.}
   city/land/*: {domain: territory}
   parcels: {owner: land@city.example, description: Cadastral parcels., tags: [open-data]}
   air_quality:
@@ -42,6 +43,7 @@ datasets:
   air_quality_dashboard: {owner: press@city.example, expect: 1h}
   marts.revenue: {owner: finance@city.example}
   marts.newsletter: {owner: marketing@city.example}
+  marts.welcome: {owner: marketing@city.example}
 
 terms:
   customer:

@@ -1,4 +1,4 @@
-"""DuckDB, which has no roles: a schema of views for each person and role, over Parquet files and DuckDB files."""
+"""DuckDB, which has no roles: a schema of views for each person and role, over Parquet, text and DuckDB files."""
 
 import math
 import re
@@ -55,8 +55,8 @@ def _centre(x: str, y: str, place: Place, metres: float) -> tuple[str, str] | No
     return snapped(x, step), snapped(y, step)
 
 
-def script(serving: Serving, files: Mapping[str, Files], is_own: bool) -> str:
-    """With `is_own` it is one reader's part, and leaves the others' alone."""
+def script(serving: Serving, files: Mapping[str, Files], queries: Mapping[str, str], is_own: bool) -> str:
+    """`queries` read files of text. With `is_own` it is one reader's part, and leaves the others' alone."""
     sql = DuckDB(serving)
     unusable = namesakes(serving.principals) | namesakes(table.name for table in serving.tables)
     for name in sorted(unusable):
@@ -72,6 +72,8 @@ def script(serving: Serving, files: Mapping[str, Files], is_own: bool) -> str:
             relation = path(alias, *table.levels)
         elif table.format == "parquet" and files.get(table.name):
             relation = _parquet(sql, table, files[table.name])
+        elif table.name in queries:
+            relation = f"({queries[table.name]})"
         else:
             serving.warn(f"What {table.source} stores as {table.format} gets no DuckDB view.")
             continue

@@ -74,7 +74,7 @@ class Measurer:
     def row_count(self) -> int:
         if self.database:
             return int(self.database.rows(f"SELECT count(*) FROM {self.database.sql_name}")[0][0])
-        if self.stored.row_count is not None:
+        if self.stored.row_count is not None and self.stored.row_count_is_exact:
             return self.stored.row_count
         return sum(map(len, self.table.batches(list(self.table.types)[:1])))
 

@@ -43,6 +43,8 @@ def of_type(measurer: Measurer, field: Field, part: Property, api_version: str) 
     native, newest = (record.native_type, record.written_type) if record else (None, None)
 
     def judge() -> Verdict:
+        if traits_of(measurer.stored.format).infers_types and _could_be(field.data_type, part, api_version):
+            return Verdict("passed", f"Its values are {field.data_type}.")
         verdict = _verdict(field.data_type, native, part, api_version)
         of_newest = _verdict(newest, None, part, api_version) if newest else verdict
         if of_newest.status == "failed" and verdict.status != "failed":
@@ -63,6 +65,15 @@ def of_type(measurer: Measurer, field: Field, part: Property, api_version: str) 
         )
 
     return judge
+
+
+def _could_be(inferred: str | None, part: Property, api_version: str) -> bool:
+    """Text has no widths, and a string may look like a number or a date."""
+    promised, kind = part.logical_type or logical_type(likely_type(part.physical_type)), logical_type(inferred)
+    if not (inferred and promised and kind) or kind in ("array", "object"):
+        return False
+    is_midnight = (kind, promised) == ("date", "timestamp")
+    return promised == "string" or is_midnight or satisfies(inferred, promised, api_version)
 
 
 def _verdict(data_type: str | None, native: str | None, part: Property, api_version: str) -> Verdict:

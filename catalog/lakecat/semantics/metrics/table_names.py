@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from sqlglot import exp
 
 from lakecat.errors import InputError
+from lakecat.inventory.duckdb_queries import duckdb_queries
 from lakecat.store.format import Connection
 from lakecat_crawlers.connectors.registry import source_traits
 from lakecat_crawlers.formats import traits_of
@@ -31,15 +32,20 @@ class Place(NamedTuple):
     status: str
 
     @property
+    def is_in_database_file(self) -> bool:
+        """A workbook holds tables too, but takes no SQL."""
+        return (traits := traits_of(self.format)).is_database and not traits.infers_types
+
+    @property
     def database(self) -> str | None:
         """The same for all the tables that one query of a database can reach. None for files."""
-        if traits_of(self.format).is_database:
+        if self.is_in_database_file:
             return (self.uri or "").rpartition("#")[0]
         return None if self.source_kind and source_traits(self.source_kind).reads_files else self.source
 
     @property
     def is_on_server(self) -> bool:
-        return self.database is not None and not traits_of(self.format).is_database
+        return self.database is not None and not self.is_in_database_file
 
 
 def places(cursor: Connection, names: Iterable[str]) -> dict[str, Place]:
@@ -51,7 +57,7 @@ def table_of(cursor: Connection, place: Place, dialect: str, is_one_database: bo
     uri = place.uri or ""
     if place.source is None:
         parts = undotted(place.name)
-    elif traits_of(place.format).is_database:
+    elif place.is_in_database_file:
         file, _, table = uri.rpartition("#")
         parts = undotted(table) if place.format == "duckdb" else (table,)
         parts = parts if is_one_database else (file.rpartition("/")[2].partition(".")[0], *parts)
@@ -67,8 +73,10 @@ def table_of(cursor: Connection, place: Place, dialect: str, is_one_database: bo
 
 
 def _reader(cursor: Connection, place: Place) -> exp.Expr:
+    if query := duckdb_queries(cursor, [place.name]).get(place.name):
+        return exp.var(f"({query})")
     if not (traits := traits_of(place.format)).duckdb_reader:
-        raise InputError(f"DuckDB has no function that reads {place.format}. Use `lakecat metric run`.")
+        raise InputError(f"DuckDB has no function that reads {place.name} as it is stored. Use `lakecat metric run`.")
     arguments: list[exp.Expr] = [exp.Literal.string(place.uri)]
     if traits.is_grouped:
         files = [

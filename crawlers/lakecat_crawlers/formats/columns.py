@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import reduce
 
-from lakecat_crawlers.common.duck_types import NULL_TYPE, common_type
-from lakecat_crawlers.common.nested_columns import LIST, MAP, Path, column_names, spelled, walk
+from lakecat_crawlers.common.duck_types import NULL_TYPE, common_type, may_stand_for
+from lakecat_crawlers.common.nested_columns import LIST, MAP, STRUCT, Path, column_names, spelled, walk
 from lakecat_crawlers.common.partitions import partition_type
 from lakecat_crawlers.formats import statistics
 from lakecat_crawlers.formats.blocks import Block
@@ -29,6 +29,10 @@ def _union_of_fields(first: Schema, second: Schema) -> Schema:
 
 
 def _union_of_types(first: Field, second: Field) -> Field:
+    return _common_field(first, second)._replace(is_optional=first.is_optional or second.is_optional)
+
+
+def _common_field(first: Field, second: Field) -> Field:
     is_nullable = first.is_nullable or second.is_nullable
     if NULL_TYPE in (first.type, second.type):
         return (second if first.type == NULL_TYPE else first)._replace(is_nullable=True)
@@ -41,12 +45,32 @@ def _union_of_types(first: Field, second: Field) -> Field:
     return Field(first.name, first.type, is_nullable, _union_of_fields(first.children, second.children))
 
 
+def in_light_of(known: Schema, inferred: Schema) -> Schema:
+    """An inferred schema, with the known types and optional fields that today's values merely do not show."""
+    before = {field.name: field for field in known}
+    fields = [_as_known(before.pop(field.name), field) if field.name in before else field for field in inferred]
+    return (*fields, *(field for field in before.values() if field.is_optional))
+
+
+def _as_known(known: Field, inferred: Field) -> Field:
+    if may_stand_for(inferred.type, known.type):
+        inferred = known._replace(is_optional=inferred.is_optional)
+    elif known.type == inferred.type == STRUCT:
+        inferred = inferred._replace(children=in_light_of(known.children, inferred.children))
+    elif known.type == inferred.type:
+        inferred = inferred._replace(children=tuple(map(_as_known, known.children, inferred.children)))
+    return inferred._replace(is_optional=known.is_optional or inferred.is_optional)
+
+
 def column_records(
-    blocks: Sequence[tuple[Block, int]], newest: Iterable[Schema], files: Sequence[FileRecord], newest_keys: set[str]
+    schema: Schema,
+    newest: Schema,
+    blocks: Sequence[tuple[Block, int]],
+    files: Sequence[FileRecord] = (),
+    newest_keys: Collection[str] = (),
 ) -> list[ColumnRecord]:
-    """`blocks` come oldest first, each with its number of rows. `newest` are the schemas being written now."""
-    schema = union(block.layout.schema for block, _ in blocks)
-    written = {path: field for path, _, field in walk(union(newest))}
+    """`newest` is the schema being written now. Each of the `blocks` comes with its number of rows."""
+    written = {path: field for path, _, field in walk(newest)}
     ranges = _Ranges(blocks)
     names = column_names(schema)
     records = {}
