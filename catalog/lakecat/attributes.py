@@ -6,12 +6,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any, Literal
 
 from lakecat import values
 from lakecat.errors import InputError
+from lakecat_crawlers.common import licenses
 
 Level = Literal["dataset", "column"]
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
@@ -43,6 +44,11 @@ def _day(value: str | date, _: str) -> str:
     return values.instant(value).date().isoformat()
 
 
+def _last_instant(value: str | int | date, _: str) -> str:
+    after = values.period(value)[1]
+    return (after - timedelta.resolution if after else datetime.max.replace(tzinfo=UTC)).isoformat()
+
+
 def _location(value: str, _: str) -> str:
     """A path means the same from any folder once it is absolute."""
     return os.path.abspath(value) if value.startswith(("./", "../")) else value
@@ -70,6 +76,10 @@ LOCATION = ValueType("name", _location)
 SCORE = ValueType("score", _score, float)
 DATE = ValueType("date", _day, date.fromisoformat)
 DURATION = ValueType("duration", lambda value, _: str(values.duration_seconds(value)), _with_unit)
+START = ValueType("time", lambda value, _: values.period(value)[0].isoformat())
+END = ValueType("time", _last_instant)
+DISTANCE = ValueType("distance", lambda value, _: f"{values.metres(value):.6g}", lambda metres: f"{float(metres):g}m")
+LICENSE = ValueType("text", lambda value, _: licenses.identified(values.label(value)))
 SCHEDULE = ValueType(
     "interval", lambda value, _: values.expectation(value), lambda text: text if " " in text else _with_unit(text)
 )
@@ -166,6 +176,14 @@ ATTRIBUTES = (
         in_role_copy=True,
     ),
     _in_views("retention", DURATION, "How long rows may be kept, such as 90d.", in_role_copy=True),
+    _in_views("title", LABEL, "What it is called in plain words.", in_role_copy=True, searched_as="title"),
+    _in_views("keyword", LABEL, "A word to find it by.", in_role_copy=True, plural="keywords", searched_as="keyword"),
+    _in_views("license", LICENSE, "Its terms of use, such as CC-BY-4.0.", in_role_copy=True, searched_as="license"),
+    _in_views("attribution", PROSE, "Whom to credit for it.", in_role_copy=True, searched_as="attribution"),
+    _in_views("resolution", DISTANCE, "The size of a pixel or cell on the ground, such as 20cm.", in_role_copy=True),
+    _in_views("time_start", START, "The year, month, day or instant with which its data starts.", in_role_copy=True),
+    _in_views("time_end", END, "The year, month, day or instant with which its data ends.", in_role_copy=True),
+    Attribute("time_column", COLUMN_NAME, "The column that says when its rows are from.", in_role_copy=True),
     _in_views(
         "alias",
         LOCATION,

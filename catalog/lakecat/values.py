@@ -30,6 +30,7 @@ _UNITS = {
     }.items()
     for name in names.split()
 }
+_METRES = {"": 1, "cm": 0.01, "m": 1, "km": 1000, "mi": 1609.344, "nmi": 1852, "ft": 0.3048}
 _CRON_NAMES = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 _LONGEST_SECONDS = 100 * _UNITS["y"]
 _AMOUNT = r"\d+(?:\.\d+|,\d{1,2})?|\.\d+"
@@ -108,6 +109,25 @@ def instant(value: str | date | datetime) -> datetime:
     if not isinstance(value, datetime):
         value = datetime.combine(value, time())
     return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def period(moment: str | int | date) -> tuple[datetime, datetime | None]:
+    """The start of a year, a month, a day or an instant, and the first instant after it, if there is one."""
+    text = moment.isoformat() if isinstance(moment, date) else str(moment).strip()
+    if re.fullmatch(r"(?!0000)\d{4}(-(0[1-9]|1[0-2]))?", text):
+        start = instant(f"{text}-01-01"[:10])
+        year, month = divmod(start.year * 12 + start.month - 1 + (12 if len(text) == 4 else 1), 12)
+        return start, datetime(year, month + 1, 1, tzinfo=UTC) if year <= date.max.year else None
+    start = instant(text)
+    length = timedelta(days=1) if len(text) <= len("2026-03-01") else timedelta.resolution
+    return start, start + length if start.date() < date.max else None
+
+
+def metres(distance: str | float) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d*|,\d{1,2})?|\.\d+) *([a-z]*)", figures(str(distance)).lower())
+    if not match or match[2] not in _METRES:
+        raise InputError(f"{distance!r} is not a distance. Give a number and cm, m, km, mi, nmi or ft, as in 5km.")
+    return float(match[1].replace(",", ".")) * _METRES[match[2]]
 
 
 def numbers(given: str | Iterable[float]) -> list[float]:

@@ -73,7 +73,26 @@ WHERE kind = 'lake';
 ALTER TABLE lakecat_store.dataset ADD COLUMN dialect VARCHAR;
 ALTER TABLE lakecat_store.dataset ADD COLUMN is_secondary BOOLEAN;
 
--- Search has a new place for words: the names of a dataset's files. The next write indexes the entries that are outdated.
-UPDATE lakecat_store.search_posting SET place = place + 1 WHERE place >= 6;
+-- Search has new places for words, such as the names of a dataset's files. The next write indexes the entries that are outdated.
+UPDATE lakecat_store.search_posting SET place = place + CASE WHEN place >= 6 THEN 3 ELSE 1 END WHERE place >= 3;
 ALTER TABLE lakecat_store.search_entry ADD COLUMN is_outdated BOOLEAN;
 UPDATE lakecat_store.search_entry SET is_outdated = true WHERE file_count > 1;
+
+-- The small boxes that together hold the data of a file, or of a table if path is NULL. None crosses the antimeridian.
+-- version is that of the file when they were found. has_cover is true or else NULL.
+CREATE TABLE lakecat_store.cover (
+    dataset_id BIGINT NOT NULL, path VARCHAR, column_name VARCHAR NOT NULL, version BIGINT,
+    west DOUBLE NOT NULL, south DOUBLE NOT NULL, east DOUBLE NOT NULL, north DOUBLE NOT NULL
+);
+ALTER TABLE lakecat_store.box ADD COLUMN has_cover BOOLEAN;
+
+-- When a file's data is from: by one of its columns, or by its metadata if column_name is NULL.
+CREATE TABLE lakecat_store.file_time (
+    dataset_id BIGINT NOT NULL, path VARCHAR NOT NULL USING COMPRESSION zstd, column_name VARCHAR,
+    first_time TIMESTAMPTZ NOT NULL, last_time TIMESTAMPTZ NOT NULL
+);
+
+-- When a dataset's data is from, apart from its columns. basis is 'metadata', 'name' or 'partitions', which has their key.
+CREATE TABLE lakecat_store.time_span (
+    dataset_id BIGINT NOT NULL, basis VARCHAR NOT NULL, column_name VARCHAR, first_time TIMESTAMPTZ, last_time TIMESTAMPTZ
+);

@@ -126,7 +126,7 @@ CREATE TEMP MACRO reveals(subject, words) AS EXISTS (
 
 CREATE TABLE allowed.dataset AS
 SELECT
-    dataset_id, source_id, path, name, kind, format, uri, status, native_kind,
+    dataset_id, source_id, path, name, kind, format, uri, status, native_kind, is_secondary,
     list_filter(partition_keys, lambda key: key IN shown_columns) AS partition_keys
 FROM lakecat_store.dataset JOIN column_lists USING (dataset_id)
 WHERE valid_to IS NULL AND source_id IS NOT NULL;
@@ -188,12 +188,29 @@ JOIN lakecat_store.valid_dataset USING (dataset_id)
 WHERE NOT is_filtered AND list_has_all(open_columns, coalesce(partition_keys, []));
 
 CREATE TABLE allowed.box AS
-SELECT dataset_id, path, column_name, west, south, east, north, xmin, ymin, xmax, ymax
+SELECT dataset_id, path, column_name, west, south, east, north, xmin, ymin, xmax, ymax, has_cover
 FROM lakecat_store.box SEMI JOIN allowed.extent USING (dataset_id, column_name) SEMI JOIN allowed.file USING (dataset_id, path)
 UNION ALL BY NAME
-SELECT dataset_id, column_name, west, south, east, north
-FROM allowed.extent ANTI JOIN allowed.file USING (dataset_id)
-WHERE west IS NOT NULL;
+SELECT
+    dataset_id, column_name, west, south, east, north,
+    nullif((dataset_id, column_name) IN (SELECT (dataset_id, column_name) FROM lakecat_store.cover WHERE path IS NULL), false) AS has_cover
+FROM allowed.extent
+WHERE west IS NOT NULL AND dataset_id NOT IN (SELECT dataset_id FROM allowed.file SEMI JOIN lakecat_store.box USING (dataset_id, path));
+
+CREATE TABLE allowed.cover AS
+FROM lakecat_store.cover
+SEMI JOIN allowed.box
+    ON box.dataset_id = cover.dataset_id AND box.column_name = cover.column_name AND box.path IS NOT DISTINCT FROM cover.path;
+
+CREATE TABLE allowed.file_time AS
+SELECT dataset_id, path, column_name, first_time, last_time
+FROM lakecat_store.file_time SEMI JOIN allowed.file USING (dataset_id, path) JOIN column_lists USING (dataset_id)
+WHERE column_name IS NULL OR column_name IN open_columns;
+
+CREATE TABLE allowed.time_span AS
+SELECT dataset_id, basis, column_name, first_time, last_time
+FROM lakecat_store.time_span JOIN shown USING (dataset_id) JOIN column_lists USING (dataset_id)
+WHERE NOT is_filtered AND (column_name IS NULL OR column_name IN open_columns);
 
 CREATE TABLE allowed.sampled_class AS
 SELECT dataset_id, column_name, tag, confidence, reason

@@ -1,15 +1,21 @@
 -- Grain: one row per dataset.
 CREATE OR REPLACE VIEW datasets AS
+WITH data_time AS (
+    SELECT dataset_id, min(first_time) AS time_start, max(last_time) AS time_end FROM lakecat_store.data_span GROUP BY dataset_id
+)
 SELECT
     dataset.name, dataset.source, dataset.kind, dataset.format, dataset.uri, dataset.status, annotation.lifecycle,
     measure.row_count, measure.size_bytes, measure.file_count, dataset.partition_keys, measure.modified_at,
     annotation.description, annotation.owner, coalesce(annotation.contacts, []) AS contacts, annotation.domain,
     coalesce(annotation.tags, []) AS tags, dataset.grouping_reason, measure.row_count_is_exact, dataset.native_kind,
     dataset.definition, measure.version, coalesce(annotation.aliases, []) AS aliases, annotation.successor,
-    annotation.deprecated_on, annotation.retention_seconds, dataset.dialect
+    annotation.deprecated_on, annotation.retention_seconds, dataset.dialect, annotation.title, annotation.license,
+    annotation.attribution, coalesce(annotation.keywords, []) AS keywords, data_time.time_start, data_time.time_end,
+    annotation.resolution_metres
 FROM lakecat_store.valid_dataset AS dataset
 LEFT JOIN lakecat_store.measure
     ON measure.dataset_id = dataset.dataset_id AND lakecat_store.is_valid(measure.valid_from, measure.valid_to)
+LEFT JOIN data_time ON data_time.dataset_id = dataset.dataset_id
 LEFT JOIN lakecat_store.annotation ON annotation.dataset_id = dataset.dataset_id AND annotation.column_name IS NULL;
 
 COMMENT ON VIEW datasets IS 'One row per dataset.';
@@ -46,3 +52,10 @@ COMMENT ON COLUMN datasets.deprecated_on IS 'The day from which it should no lon
 COMMENT ON COLUMN datasets.retention_seconds IS 'How long its rows may be kept.';
 COMMENT ON COLUMN datasets.dialect IS
     'How its newest file of text, or its sheet, is written, as a JSON object. Its types are then inferred from its values.';
+COMMENT ON COLUMN datasets.title IS 'What it is called in plain words.';
+COMMENT ON COLUMN datasets.license IS 'The terms on which it may be used: an SPDX id such as CC-BY-4.0, or else their text.';
+COMMENT ON COLUMN datasets.attribution IS 'Whom to credit for it.';
+COMMENT ON COLUMN datasets.keywords IS 'Words that it is found by. Unlike tags, they bear on no policy.';
+COMMENT ON COLUMN datasets.time_start IS 'The first instant that its data is from. What crawls find of this is always current.';
+COMMENT ON COLUMN datasets.time_end IS 'The last instant that its data is from. NULL beside a start means that it goes on.';
+COMMENT ON COLUMN datasets.resolution_metres IS 'The size of a pixel or cell on the ground, or the spacing of points.';

@@ -92,6 +92,13 @@ class Dataset:
     deprecated_on: date | None
     retention_seconds: float | None
     dialect: str | None
+    title: str | None
+    license: str | None
+    attribution: str | None
+    keywords: list[str]
+    time_start: datetime | None
+    time_end: datetime | None
+    resolution_metres: float | None
     _file: CatalogFile = field(repr=False, compare=False)
     _subject: _Subject = field(repr=False, compare=False)
 

@@ -66,6 +66,8 @@ class Discovery(Core):
         column: Texts | None = None,
         crs: Texts | int | None = None,
         status: Texts | None = None,
+        license: Texts | None = None,
+        resolution: str | float | None = None,
         during: During | None = None,
         bbox: str | Iterable[float] | None = None,
         bbox_crs: str | int | None = None,
@@ -79,13 +81,14 @@ class Discovery(Core):
         """The datasets that have every word of `text` and pass every filter, the best first.
 
         If no dataset has every word, those with the most are taken. A filter with several values takes any of them.
-        `during` is `FROM..TO` or a pair. The area is one of `bbox` (west, south, east, north), `near` (longitude,
-        latitude) with a `radius` such as `5km`, `intersects` (WKT, GeoJSON, a vector file, a shapely geometry or a
-        GeoDataFrame) and `place` (a country or a large city).
+        `resolution` is the coarsest to take, such as `10m`. `during` is `FROM..TO` or a pair. The area is one of
+        `bbox` (west, south, east, north), `near` (longitude, latitude), `intersects` (WKT, GeoJSON, a vector file, a
+        shapely geometry or a GeoDataFrame) and `place`. A `radius` such as `5km` widens any of the last three.
         """
         values.require_text(during, bbox, bbox_crs, near, radius, intersects, place)
         given = {"source": source, "owner": owner, "tag": tag, "domain": domain, "data_format": data_format}
         given |= {"column": column, "crs": str(crs) if isinstance(crs, int) else crs, "status": status}
+        given |= {"license": license, "resolution": None if resolution is None else str(resolution)}
         filters = {name: texts(some) for name, some in given.items() if some is not None}
         period = None if during is None else period_of(during)
         area = area_of(bbox, bbox_crs, near, radius, intersects, place)

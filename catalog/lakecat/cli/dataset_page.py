@@ -76,12 +76,16 @@ def _overview(dataset: "lakecat.Dataset", page: "lakecat.DatasetPage") -> list[t
     ]
     return [
         ("Status", "missing: the last complete crawl did not find it" if dataset.status == "missing" else None),
+        ("Title", dataset.title),
         ("Description", dataset.description),
         ("Owner", dataset.owner),
         ("Contacts", text.plain(dataset.contacts)),
         ("Domain", dataset.domain),
         ("Lifecycle", _lifecycle(dataset)),
         ("Tags", text.plain(dataset.tags)),
+        ("Keywords", text.plain(dataset.keywords)),
+        ("Licence", dataset.license),
+        ("Attribution", dataset.attribution),
         ("Aliases", text.plain(dataset.aliases)),
         ("Kept for", text.duration(dataset.retention_seconds) if dataset.retention_seconds else None),
         *((name.replace("_", " ").capitalize(), value) for name, value in page.attributes.items()),
@@ -90,6 +94,8 @@ def _overview(dataset: "lakecat.Dataset", page: "lakecat.DatasetPage") -> list[t
         ("Kind", None if dataset.source or dataset.kind == "metric" else f"{dataset.kind}, known only from pipelines"),
         *(_metric(dataset.name) if dataset.kind == "metric" else ()),
         ("Partitions", text.plain(dataset.partition_keys)),
+        ("Data time", _data_time(dataset)),
+        ("Resolution", f"{dataset.resolution_metres:.3g} m" if dataset.resolution_metres else None),
         ("Dialect", _dialect(dataset.dialect) if dataset.dialect else None),
         ("Grouping", dataset.grouping_reason),
         ("Freshness", _freshness(page.freshness)),
@@ -105,6 +111,11 @@ def _metric(name: str) -> list[tuple[str, str | None]]:
         if name == f"metric:{row['name']}"
         for key in ("dataset", "measure", "filter", "time_column", "dimensions", "problems")
     ]
+
+
+def _data_time(dataset: "lakecat.Dataset") -> str | None:
+    start, end = (moment.date().isoformat() if moment else None for moment in (dataset.time_start, dataset.time_end))
+    return start if start == end else f"{start or 'any time'} to {end or 'now'}"
 
 
 def _dialect(stored: str) -> str:

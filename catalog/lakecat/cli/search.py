@@ -33,6 +33,10 @@ _COLUMNS = (
 @click.option("--column", multiple=True, help="Only those with a column of this name, or glob.")
 @click.option("--crs", multiple=True, help="Only those with geometry in this CRS, such as EPSG:27700.")
 @click.option("--status", multiple=True, help="Only those that are active, missing, deprecated, fresh, stale, ...")
+@click.option(
+    "--license", multiple=True, help="Only those under this licence: CC-BY-4.0, a glob such as CC-BY*, or open."
+)
+@click.option("--resolution", metavar="DISTANCE", help="Only those this fine or finer, such as 10m.")
 @click.option("--during", metavar="FROM..TO", help="Only those with data of this time. Either end may be left out.")
 @click.option(
     "--bbox", metavar="W,S,E,N", help="An area in degrees. West may be greater than east, across the antimeridian."

@@ -1,21 +1,16 @@
 """Turns the options of a search, such as --bbox, --near or --place, into the area that they describe."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from lakecat import values
 from lakecat.discovery.areas import Area, circle
 from lakecat.errors import InputError
-from lakecat_crawlers.common.text import figures
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.records import Box
 
 Numbers = str | Iterable[float]
-
-
-_METRES = {"": 1, "m": 1, "km": 1000, "mi": 1609.344, "nmi": 1852, "ft": 0.3048}
 
 
 def area_of(
@@ -37,7 +32,7 @@ def area_of(
         box = boxes.normalized(Box(*values.bounding_box(bbox))) if bbox_crs is None else _projected(bbox, bbox_crs)
         return Area(box)
     if near is not None:
-        return circle(*_point(near), 0 if radius is None else _metres(radius))
+        return circle(*_point(near), 0 if radius is None else values.metres(radius))
     if place is not None:
         from lakecat.discovery import places
 
@@ -56,13 +51,6 @@ def _point(near: Numbers) -> tuple[float, float]:
     if len(numbers) != 2 or abs(numbers[0]) > 360 or abs(numbers[1]) > 90:
         raise InputError(f"{near!r} is not a point. Give longitude,latitude with decimal points, as in 16.37,48.21.")
     return numbers[0], numbers[1]
-
-
-def _metres(radius: str | float) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d*|,\d{1,2})?|\.\d+) *([a-z]*)", figures(str(radius)).lower())
-    if not match or match[2] not in _METRES:
-        raise InputError(f"{radius!r} is not a distance. Give a number and m, km, mi, nmi or ft, as in 5km.")
-    return float(match[1].replace(",", ".")) * _METRES[match[2]]
 
 
 def _projected(bbox: Numbers, crs: str | int) -> Box:

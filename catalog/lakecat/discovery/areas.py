@@ -19,21 +19,21 @@ class Area(NamedTuple):
     touches: Callable[[Any, Any, Any, Any], Any] | None = None
 
     def file_boxes(self, cursor: Connection) -> str:
-        """A query for the rows of `box` that touch it."""
+        """A query for the rows of `finest_box` that touch it."""
         # Datasets are far fewer than files, and each one's extent holds all its boxes.
         near = f"SELECT dataset_id FROM lakecat_store.extent WHERE valid_to IS NULL AND {self.condition()}"
-        candidates = f"FROM lakecat_store.box SEMI JOIN ({near}) USING (dataset_id) WHERE {self.condition()}"
+        candidates = f"FROM lakecat_store.finest_box SEMI JOIN ({near}) USING (dataset_id) WHERE {self.condition()}"
         if self.touches is None:
             return candidates
         import numpy as np
 
-        found = cursor.execute(f"SELECT box.rowid, west, south, east, north {candidates}").fetchnumpy()
+        found = cursor.execute(f"SELECT box_id, west, south, east, north {candidates}").fetchnumpy()
         ids, west, south, east, north = (np.asarray(column) for column in found.values())
         wraps = west > east
         is_touched = self.touches(west, south, np.where(wraps, 180.0, east), north)
         is_touched[wraps] |= self.touches(np.full(wraps.sum(), -180.0), south[wraps], east[wraps], north[wraps])
         ruled_out = ",".join(map(str, ids[~is_touched].tolist())) or "-1"
-        return f"{candidates} AND box.rowid NOT IN (SELECT unnest(string_split('{ruled_out}', ','))::BIGINT)"
+        return f"{candidates} AND box_id NOT IN (SELECT unnest(string_split('{ruled_out}', ','))::BIGINT)"
 
     def condition(self) -> str:
         """For a row whose west, south, east and north touch its box. Either may cross the antimeridian."""

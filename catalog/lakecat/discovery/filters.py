@@ -1,8 +1,7 @@
 """What a search can be narrowed by, apart from an area, as conditions on the entries of its index."""
 
-import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 from lakecat import values
@@ -10,6 +9,7 @@ from lakecat.discovery.listings import FRESHNESSES, PRESENCES, require_source, r
 from lakecat.discovery.owners import IS_OWNED_BY
 from lakecat.errors import InputError
 from lakecat.store.format import Connection, literal
+from lakecat_crawlers.common import licenses
 
 Moment = str | int | date | datetime | None
 During = str | int | date | Sequence[Moment]
@@ -17,6 +17,7 @@ During = str | int | date | Sequence[Moment]
 _LIFECYCLES = ("draft", "certified", "deprecated", "archived")
 STATUSES = (*PRESENCES, *_LIFECYCLES, *FRESHNESSES)
 WGS84 = ("epsg:4326", "ogc:crs84")
+_SAID = "SELECT dataset_id FROM lakecat_store.effective_annotation WHERE attribute"
 _TESTS = {
     "source": "source = {0}",
     "owner": IS_OWNED_BY,
@@ -25,6 +26,9 @@ _TESTS = {
     "data_format": "format = lower({0})",
     "status": "lower({0}) IN (status, lifecycle, freshness)",
     "crs": "dataset_id IN (SELECT dataset_id FROM lakecat_store.extent WHERE valid_to IS NULL AND lower(crs) = {0})",
+    "license": f"dataset_id IN ({_SAID} = 'license' AND lower(value) GLOB lower({{0}}))",
+    # A pixel of 10 m in its own CRS is seldom exactly that on the ground.
+    "resolution": f"dataset_id IN ({_SAID} = 'resolution' AND TRY_CAST(value AS DOUBLE) <= 1.01 * {{0}}::DOUBLE)",
     "column": """dataset_id IN (
         SELECT dataset_id FROM lakecat_store.field
         WHERE valid_to IS NULL AND (
@@ -41,18 +45,11 @@ class Period(NamedTuple):
     start: datetime | None
     end: datetime | None
 
-    def overlaps(self, first: str, last: str) -> str:
-        """A condition on two SQL expressions, beside a column's `data_type`."""
-        start, end = (
-            f"TIMESTAMPTZ '{edge.isoformat() if edge else open_end}'"
-            for edge, open_end in ((self.start, "-infinity"), (self.end, "infinity"))
-        )
-        # A date stands for its whole day.
-        return f"{first} < {end} AND ({last} >= {start} OR data_type = 'DATE' AND {last} > {start} - INTERVAL 24 HOURS)"
-
-    def columns(self) -> str:
-        """A query for the time columns that have values on both sides of it, or within it."""
-        return f"FROM lakecat_store.time_range WHERE {self.overlaps('first_time', 'last_time')}"
+    def overlaps(self) -> str:
+        """A condition on a row with a `first_time` and a `last_time`, either of which may be open."""
+        tests = [f"(first_time < '{self.end.isoformat()}'::TIMESTAMPTZ) IS NOT false"] if self.end else []
+        tests += [f"(last_time >= '{self.start.isoformat()}'::TIMESTAMPTZ) IS NOT false"] if self.start else []
+        return " AND ".join(tests) or "true"
 
 
 def condition(cursor: Connection, filters: Mapping[str, Sequence[str]], period: Period | None) -> str:
@@ -62,9 +59,11 @@ def condition(cursor: Connection, filters: Mapping[str, Sequence[str]], period: 
         require_source(cursor, source)
     require_status(filters.get("status", ()), STATUSES)
     wanted = {**filters, "crs": [label for given in filters.get("crs", ()) for label in _crs_labels(given)]}
+    wanted["license"] = [name for given in filters.get("license", ()) for name in licenses.meant_by(given)]
+    wanted["resolution"] = [str(values.metres(given)) for given in filters.get("resolution", ())]
     tests = [" OR ".join(_TESTS[name].format(literal(one)) for one in some) for name, some in wanted.items() if some]
     if period:
-        tests.append(f"dataset_id IN (SELECT dataset_id FROM ({period.columns()}))")
+        tests.append(f"dataset_id IN (SELECT dataset_id FROM lakecat_store.data_span WHERE {period.overlaps()})")
     return " AND ".join(f"({test})" for test in tests) or "true"
 
 
@@ -80,20 +79,9 @@ def period_of(during: During) -> Period:
     given = [(end.strip() or None) if isinstance(end, str) else end for end in ends]
     if len(given) not in (1, 2) or not any(given):
         raise InputError(f"{during!r} is not a time range. Write it as 2026-01-01..2026-03-31, 2026-03.. or 2026.")
-    start, end = _extent(given[0]).start, _extent(given[-1]).end
+    start, end = (
+        None if moment is None else values.period(moment)[at] for at, moment in enumerate((given[0], given[-1]))
+    )
     if start and end and start >= end:
         raise InputError(f"The time range {during!r} ends before it starts. The order is FROM..TO.")
     return Period(start, end)
-
-
-def _extent(moment: Moment) -> Period:
-    if moment is None:
-        return Period(None, None)
-    text = moment.isoformat() if isinstance(moment, date) else str(moment)
-    if re.fullmatch(r"(?!0000)\d{4}(-(0[1-9]|1[0-2]))?", text):
-        start = values.instant(f"{text}-01-01"[:10])
-        year, month = divmod(start.year * 12 + start.month - 1 + (12 if len(text) == 4 else 1), 12)
-        return Period(start, datetime(year, month + 1, 1, tzinfo=UTC) if year <= date.max.year else None)
-    start = values.instant(text)
-    length = timedelta(days=1) if len(text) <= len("2026-03-01") else timedelta.resolution
-    return Period(start, start + length if start.date() < date.max else None)

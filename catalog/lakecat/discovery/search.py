@@ -53,11 +53,9 @@ _FILE_IN_AREA = """EXISTS (
     FROM ({boxes}) AS box
     WHERE box.dataset_id = hit.dataset_id AND (box.path = file.path OR box.path IS NULL OR file.path IS NULL)
 )"""
-# The catalog knows a file's own times only from its partition.
-_FILE_IN_PERIOD = """NOT EXISTS (
-    FROM ({columns}) AS timed WHERE timed.dataset_id = hit.dataset_id AND NOT ({overlaps})
+_IN_PERIOD = """(
+    path IS NULL OR (dataset_id, path) IN (SELECT (dataset_id, path) FROM lakecat_store.file_span WHERE {overlaps})
 )"""
-_PARTITION_TIME = "timezone('UTC', TRY_CAST(partition_values[timed.column_name] AS TIMESTAMP))"
 
 
 def search(
@@ -75,6 +73,8 @@ def search(
     with_words = f"JOIN lakecat_store.search_match({literal(text)}) USING (entry)" if has_words else ""
     score = f"lakecat_store.search_score({'worth, in_name' if has_words else '1, 0'}, name_length, standing, freshness)"
     boxes = area.file_boxes(cursor) if area else None
+    if boxes and period:  # one file must be both there and then
+        boxes = f"FROM ({boxes}) WHERE {_IN_PERIOD.format(overlaps=period.overlaps())}"
     in_area = _IN_AREA.format(boxes=boxes) if area else ""
     query = _FIND.format(
         files="files_in_area" if area else "file_count",
@@ -135,7 +135,5 @@ def _hits(cursor: Connection, text: str, page: str) -> list[SearchHit]:
 
 def _files(boxes: str | None, period: Period | None) -> str:
     tests = [_FILE_IN_AREA.format(boxes=boxes)] if boxes else []
-    if period:
-        overlaps = period.overlaps(_PARTITION_TIME, _PARTITION_TIME)
-        tests.append(_FILE_IN_PERIOD.format(columns=period.columns(), overlaps=overlaps))
+    tests += [_IN_PERIOD.format(overlaps=period.overlaps())] if period else []
     return _FILES.format(condition=" AND ".join(tests) or "true")

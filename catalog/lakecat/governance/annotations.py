@@ -35,8 +35,8 @@ def annotate(
         dataset = resolve(commit.connection, text)
         column = column if column is None else column_named(commit.connection, dataset, column)
         by_name = {attribute.name: some for attribute, some in given.items()}
-        if time_columns := by_name.get("freshness_column"):
-            by_name["freshness_column"] = [_time_column(commit.connection, dataset, one) for one in time_columns]
+        for name in by_name.keys() & {"freshness_column", "time_column"}:
+            by_name[name] = [_time_column(commit.connection, dataset, one) for one in by_name[name]]
         for alias in () if is_removal else by_name.get("alias", ()):
             _require_free(commit, dataset, alias)
         check_tag_reviews(commit.connection, dataset, column, by_name, is_removal=is_removal)

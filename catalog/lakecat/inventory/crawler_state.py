@@ -6,7 +6,7 @@ from typing import Any
 
 from lakecat.inventory.sources import Source
 from lakecat.store.format import Connection
-from lakecat_crawlers.records import Box, DatasetTotals, FileBox, FileRecord, KnownDataset, KnownFile
+from lakecat_crawlers.records import Box, DatasetTotals, FileBox, FileRecord, FileTime, KnownDataset, KnownFile
 
 
 class StoredCrawlerState:
@@ -58,14 +58,16 @@ class StoredCrawlerState:
         corners = "path, column_name, west, south, east, north, xmin, ymin, xmax, ymax"
         for id_, path, column, *values in self._rows_of("box", corners, datasets):
             boxes[id_, path].append(FileBox(column, _box(values[:4]), _box(values[4:])))
+        times = defaultdict(list)
+        for id_, path, *span in self._rows_of("file_time", "path, column_name, first_time, last_time", datasets):
+            times[id_, path].append(FileTime(*span))
         files = defaultdict(list)
         columns = (
             "path, size_bytes, row_count, modified_at, partition_values, stamp, digest, arrived_at, noticed_at, block"
         )
         for id_, path, size, rows, modified_at, partitions, *own in self._rows_of("file", columns, datasets):
-            files[self._paths[id_]].append(
-                FileRecord(path, size, rows, modified_at, partitions, boxes[id_, path], *own)
-            )
+            file = FileRecord(path, size, rows, modified_at, partitions, boxes[id_, path], *own)
+            files[self._paths[id_]].append(file._replace(times=times[id_, path]))
         return files
 
     def totals(self) -> Mapping[str, DatasetTotals]:

@@ -8,7 +8,7 @@ from lakecat.inventory.sources import Source
 from lakecat.store import schema
 from lakecat.store.tables import Table
 from lakecat_crawlers.formats import traits_of
-from lakecat_crawlers.records import Box, DatasetRecord
+from lakecat_crawlers.records import Box, DatasetRecord, FileRecord
 
 Row = Sequence[Any]
 _NO_BOX = (None, None, None, None)
@@ -25,11 +25,14 @@ COLUMNS = {
         unplaced, is_written, written_crs, written_geometry_types""",
     schema.CHILD_TABLE: "dataset_id, path",
     schema.PROBLEM: "dataset_id, source_id, kind, uri, message",
-    schema.ANNOTATION: "dataset_id, column_name, attribute, origin, value",
+    schema.ANNOTATION: "dataset_id, column_name, attribute, item, origin, value",
     schema.ARRIVAL: "dataset_id, occurred_at, basis, is_bound",
     schema.FILE: """dataset_id, path, size_bytes, row_count, modified_at, partition_values, stamp, digest, arrived_at,
         noticed_at, block""",
     schema.BOX: f"dataset_id, path, column_name, {_CORNERS}",
+    schema.COVER: "dataset_id, path, column_name, version, west, south, east, north",
+    schema.FILE_TIME: "dataset_id, path, column_name, first_time, last_time",
+    schema.TIME_SPAN: "dataset_id, basis, first_time, last_time",
     schema.FIELD_RANGE: "dataset_id, column_name, null_count, min_value, max_value",
     schema.CRAWLER_STATE: "subject_id, memo",
 }
@@ -48,13 +51,16 @@ def rows_of(source: Source, record: DatasetRecord) -> dict[str, list[Row]]:
         schema.ARRIVAL: _arrivals(record),
         schema.FILE: _files(record),
         schema.BOX: _boxes(record),
+        schema.COVER: _covers(record),
+        schema.FILE_TIME: ((file.path, *span) for file in record.files for span in file.times),
+        schema.TIME_SPAN: _stated_time(record),
         schema.CRAWLER_STATE: [(record.memo,)] if record.memo else [],
     }
     if record.columns is not None:
         found |= {
             schema.FIELD: _fields(record),
             schema.FIELD_RANGE: _ranges(record),
-            schema.ANNOTATION: _comments(record),
+            schema.ANNOTATION: _annotations(record),
         }
     return {table.name: [(id_, *row) for row in own] for table, own in found.items()}
 
@@ -78,10 +84,27 @@ def _keys(source: Source, record: DatasetRecord) -> Iterator[Row]:
         yield kind, name, list(columns), *target, referenced and list(referenced)
 
 
-def _comments(record: DatasetRecord) -> Iterator[Row]:
-    for column, text in ((None, record.description), *((one.name, one.description) for one in record.columns or ())):
-        if text and text.strip():
-            yield column, "description", "source", text
+def _annotations(record: DatasetRecord) -> Iterator[Row]:
+    own = record.metadata
+    said: dict[str, Any] = {
+        "description": record.description or own.abstract,
+        "title": own.title,
+        "license": own.license,
+    }
+    said |= {"attribution": own.attribution, "resolution": own.resolution_metres and f"{own.resolution_metres:.6g}"}
+    texts: list[tuple[str | None, str, str | None]] = [(None, *one) for one in said.items()]
+    texts += ((one.name, "description", one.description) for one in record.columns or ())
+    yield from ((column, name, None, "source", text) for column, name, text in texts if text and text.strip())
+    keywords = dict.fromkeys(filter(None, map(str.strip, own.keywords)))
+    yield from ((None, "keyword", word, "source", word) for word in keywords)
+
+
+def _stated_time(record: DatasetRecord) -> Iterator[Row]:
+    of_files = [span for file in record.files for span in file.times if span.column is None]
+    if record.metadata.time_start or record.metadata.time_end:
+        yield "metadata", record.metadata.time_start, record.metadata.time_end
+    elif of_files:
+        yield "metadata", min(span.start for span in of_files), max(span.end for span in of_files)
 
 
 def _arrivals(record: DatasetRecord) -> Iterator[Row]:
@@ -123,6 +146,18 @@ def _files(record: DatasetRecord) -> Iterator[Row]:
 def _boxes(record: DatasetRecord) -> Iterator[Row]:
     boxes = [(file.path, box.column, *_corners(box.box, box.native_box)) for file in record.files for box in file.boxes]
     yield from boxes or ((None, extent.column, *_corners(extent.box, None)) for extent in record.extents if extent.box)
+
+
+def _covers(record: DatasetRecord) -> Iterator[Row]:
+    for file in record.files:
+        yield from ((file.path, own.column, version_of(file), *box) for own in file.boxes for box in own.cover)
+    for extent in () if any(file.boxes for file in record.files) else record.extents:
+        yield from ((None, extent.column, None, *box) for box in extent.cover)
+
+
+def version_of(file: FileRecord) -> int:
+    """What tells whether a cover is still that of the file. sql/derived/outdated_cover.sql has the same."""
+    return file.size_bytes + (int(file.modified_at.timestamp()) if file.digest is None else file.digest)
 
 
 def _corners(box: Box | None, native_box: Box | None) -> Row:

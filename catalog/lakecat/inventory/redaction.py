@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lakecat_crawlers.common.credentials import name_without_credentials, sql_without_credentials, without_credentials
 from lakecat_crawlers.common.messages import without_values
-from lakecat_crawlers.records import ColumnRecord, DatasetRecord
+from lakecat_crawlers.records import ColumnRecord, DatasetRecord, Metadata
 from lakecat_crawlers.records.lineage import CheckResult, Claim, IngestProblem, Job, LineageRecord, Reference, RunEvent
 
 
@@ -14,6 +14,7 @@ def redacted_dataset(record: DatasetRecord) -> DatasetRecord:
         uri=name_without_credentials(record.uri),
         definition=record.definition and sql_without_credentials(record.definition),
         description=_prose(record.description),
+        metadata=Metadata._make(_prose(one) if isinstance(one, str) else one for one in record.metadata),
         columns=record.columns and [_column(one) if one.default or one.description else one for one in record.columns],
     )
 

@@ -3,6 +3,7 @@
 import uuid
 from itertools import chain
 
+from lakecat.inventory.covers import drop_outdated_covers, record_covers
 from lakecat.inventory.dataset_rows import COLUMNS
 from lakecat.inventory.lineage_writer import record_crawled
 from lakecat.inventory.report import CrawlProblem, SourceReport
@@ -11,6 +12,7 @@ from lakecat.inventory.scan import Scan
 from lakecat.inventory.sources import Source
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, Rows
+from lakecat.store.format import sql_text
 from lakecat.store.tables import Kind
 
 
@@ -25,6 +27,7 @@ def record_scan(commit: Commit, scan: Scan) -> SourceReport:
     for batch in scan.datasets.batches():
         _record_datasets(commit, {id_: rows for id_, rows in batch.items() if id_ not in purged})
         batch.clear()  # to make room for the next
+    commit.insert(schema.TIME_SPAN, Query(sql_text("derived/path_time"), {"source": source.id}))
     _mark_inexact(commit, [source.dataset_id(path) for path in scan.unread])
     _retire(commit, source, scan)
     _record_problems(commit, source, scan)
@@ -70,7 +73,10 @@ def _record_datasets(commit: Commit, datasets: Batch) -> None:
     for table, columns in COLUMNS.items():
         own = {id_: rows[table.name] for id_, rows in datasets.items() if table.name in rows}
         scope, rows = {columns.partition(",")[0]: list(own)}, Rows(columns, chain.from_iterable(own.values()))
-        if table.kind is Kind.EVENTS:
+        if table is schema.COVER:
+            drop_outdated_covers(commit, list(own))
+            record_covers(commit, list(own), list(rows.values))
+        elif table.kind is Kind.EVENTS:
             commit.append(table, rows)
         elif table.kind is Kind.CURRENT:
             commit.replace(table, scope, rows)
@@ -93,7 +99,7 @@ def _retire(commit: Commit, source: Source, scan: Scan) -> None:
             WHERE valid_to IS NULL AND origin != 'source' AND dataset_id IN ?"""
         annotated = [id_ for (id_,) in commit.connection.execute(query, [regrouped]).fetchall()]
         commit.forget("dataset", set(regrouped) - set(annotated))
-        for table in (schema.FILE, schema.BOX):
+        for table in (schema.FILE, schema.BOX, schema.COVER, schema.FILE_TIME):
             commit.remove(table, {"dataset_id": annotated})
         missing += annotated
     query = """SELECT * EXCLUDE (valid_from, valid_to) REPLACE ('missing' AS status)

@@ -132,6 +132,19 @@ PROBLEM = Table(
 )
 FILE = Table("file", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
 BOX = Table("box", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
+COVER = Table("cover", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
+FILE_TIME = Table(
+    "file_time", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True
+)
+TIME_SPAN = Table(
+    "time_span",
+    CURRENT,
+    replace(_INVENTORY, log=ALL_ROWS),
+    key=(),
+    id_columns=("dataset_id",),
+    text_columns={},
+    in_role_copy=True,
+)
 FIELD_RANGE = Table(
     "field_range",
     CURRENT,

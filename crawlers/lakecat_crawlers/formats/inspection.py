@@ -7,9 +7,10 @@ from lakecat_crawlers.common import extras
 from lakecat_crawlers.common.messages import cause_of
 from lakecat_crawlers.formats import statistics
 from lakecat_crawlers.formats.data_file import DataFile, OtherFormatError, UnreadableError
+from lakecat_crawlers.formats.file_times import column_times
 from lakecat_crawlers.formats.layout import Layout, leaves
 from lakecat_crawlers.formats.protocol import AnyFormat, FileSummary
-from lakecat_crawlers.records import FileBox, SourceError
+from lakecat_crawlers.records import FileBox, FileTime, SourceError
 from lakecat_crawlers.stores.storage import ArchivedError, CredentialsError, Entry, OutageError, Storage, StorageError
 from lakecat_crawlers.workers.pool import in_threads
 
@@ -25,6 +26,7 @@ class InspectedFile(NamedTuple):
     layout: Layout
     statistics: bytes  # packed
     boxes: tuple[FileBox, ...]
+    times: tuple[FileTime, ...] = ()
 
 
 class Unreadable(NamedTuple):
@@ -113,4 +115,5 @@ class _Batch:
         layout = self._last_layout = last if layout == last else layout
         found = summary.statistics or statistics.unknown(len(leaves(layout.schema)))
         digest = entry.fingerprint if summary.digest is None else summary.digest
-        return InspectedFile(summary.row_count, digest, layout, statistics.packed(found), tuple(summary.boxes))
+        times = (*column_times(layout.schema, found), *([FileTime(None, *summary.time)] if summary.time else ()))
+        return InspectedFile(summary.row_count, digest, layout, statistics.packed(found), tuple(summary.boxes), times)

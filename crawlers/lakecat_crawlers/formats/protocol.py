@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -11,7 +12,7 @@ from lakecat_crawlers.common.snippets import Snippet, SnippetFile, SnippetTarget
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
 from lakecat_crawlers.formats.layout import Geometry, Note, Schema
 from lakecat_crawlers.formats.statistics import Statistics
-from lakecat_crawlers.records import FileBox, Record
+from lakecat_crawlers.records import Box, FileBox, Record
 
 if TYPE_CHECKING:
     from lakecat_crawlers.rows.reader import RowReader, StoredDataset
@@ -85,6 +86,7 @@ class FileSummary(NamedTuple):
 
     `digest` tells a rewritten file from one that was only touched. Without it, every touch counts as an arrival.
     `is_exact` is false for an estimate, and if some rows could not be read. `dialect` is a JSON object.
+    `time` is the first and last instant of its data by its metadata. That of its columns comes from `statistics`.
     """
 
     schema: Schema
@@ -96,6 +98,7 @@ class FileSummary(NamedTuple):
     digest: int | None = None
     is_exact: bool = True
     dialect: str = ""
+    time: tuple[datetime, datetime] | None = None
 
 
 class Format(ABC, Generic[File]):
@@ -129,6 +132,10 @@ class Format(ABC, Generic[File]):
 
     def duckdb_query(self, files: Sequence[SnippetFile], state: str, types: Mapping[str, str | None]) -> str | None:
         """A SELECT that gives a dataset's rows in stock DuckDB, where a call of `duckdb_reader` would not."""
+        return None
+
+    def cover(self, file: File) -> Sequence[Box] | None:
+        """Boxes in WGS 84 that hold all of a file's data, for a format that has no geometries to find them from."""
         return None
 
     def companions(self, path: str) -> Sequence[str]:

@@ -5,17 +5,19 @@ import pickle
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from hashlib import blake2b
 from pathlib import Path
 
 from lakecat_crawlers.formats.inspection import InspectedFile, Outcome
 from lakecat_crawlers.formats.layout import Field, Geometry, Layout, Note
-from lakecat_crawlers.records import Box, FileBox
+from lakecat_crawlers.records import Box, FileBox, FileTime
 from lakecat_crawlers.stores.storage import Entry
 
 # A local crawl that is over sooner has little to lose.
 SAVE_AFTER_SECONDS = 2.0
-_RECORDS = {kind.__name__: kind for kind in (Entry, InspectedFile, Layout, Field, Geometry, Note, FileBox, Box)}
+_KINDS = (Entry, InspectedFile, Layout, Field, Geometry, Note, FileBox, Box, FileTime, datetime, timezone, timedelta)
+_RECORDS: dict[str, type] = {kind.__name__: kind for kind in _KINDS}
 
 
 class Checkpoint:

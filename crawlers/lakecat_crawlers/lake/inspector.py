@@ -57,6 +57,7 @@ class Inspector:
                 layout=layout,
                 boxes=outcome.boxes,
                 statistics=self._spill_file.put(outcome.statistics),
+                times=outcome.times,
             )
         return inspected, unreadable
 

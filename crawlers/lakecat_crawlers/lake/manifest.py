@@ -12,7 +12,7 @@ from lakecat_crawlers.formats import statistics
 from lakecat_crawlers.formats.blocks import Block, blocks_from_json, inferred_schema
 from lakecat_crawlers.formats.layout import Layout, Schema, leaves
 from lakecat_crawlers.lake.spill_file import SpillFile
-from lakecat_crawlers.records import FileBox, FileRecord
+from lakecat_crawlers.records import FileBox, FileRecord, FileTime
 
 BLOCK_FILES = 32
 
@@ -36,6 +36,7 @@ class ManifestEntry:
     boxes: Sequence[FileBox]
     block: int | None = None
     statistics: int | None = None  # its offset in the spill file
+    times: Sequence[FileTime] = ()
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Manifest:
                 manifest.blocks[record.block or 0].layout,
                 record.boxes,
                 record.block,
+                times=record.times,
             )
         return manifest
 
@@ -81,6 +83,7 @@ class Manifest:
                 None if file.arrived_at == file.modified_at else file.arrived_at,  # as nearly always: it saves room
                 file.noticed_at,
                 file.block,
+                file.times,
             )
             for _, file in sorted(self.files.items())
         ]

@@ -74,7 +74,7 @@ class KeyRecord(NamedTuple):
 class ExtentRecord(NamedTuple):
     """Where one geometry column of a dataset lies. `unplaced` counts the files that `box` may not cover.
 
-    The `written_` values describe the newest data, as they do for a column.
+    The `written_` values describe the newest data, as they do for a column. `cover` is for a dataset with no files.
     """
 
     column: str
@@ -90,18 +90,50 @@ class ExtentRecord(NamedTuple):
     is_written: bool = True
     written_crs: str | None = None
     written_geometry_types: Sequence[str] | None = None
+    cover: Sequence[Box] = ()
 
 
 class FileBox(NamedTuple):
-    """One geometry column of one file: its bounds in WGS 84 and in its own CRS."""
+    """One geometry column of one file: its bounds in WGS 84 and in its own CRS.
+
+    `cover` has smaller boxes in WGS 84 that together hold all its data. It is kept until the file changes.
+    """
 
     column: str
     box: Box | None
     native_box: Box | None
+    cover: Sequence[Box] = ()
+
+
+class FileTime(NamedTuple):
+    """The first and last instant of one file's data: in one of its columns, or else by its metadata."""
+
+    column: str | None
+    start: datetime
+    end: datetime
+
+
+class Metadata(NamedTuple):
+    """What a dataset, or a document beside it, says of it. `license` is an SPDX id where there is one.
+
+    Both ends of its time belong to it, and one that is None is open. `resolution_metres` is that of its coarsest part.
+    """
+
+    title: str | None = None
+    abstract: str | None = None
+    keywords: tuple[str, ...] = ()
+    license: str | None = None
+    attribution: str | None = None
+    time_start: datetime | None = None
+    time_end: datetime | None = None
+    resolution_metres: float | None = None
+
+
+NO_METADATA = Metadata()
 
 
 class FileRecord(NamedTuple):
-    """A data file, at `path` within the source. The fields from `fingerprint` on are the crawler's own bookkeeping."""
+    """A data file, at `path` within the source. The fields from `fingerprint` to `block` are the crawler's own."""
 
     path: str
     size_bytes: int
@@ -114,6 +146,7 @@ class FileRecord(NamedTuple):
     arrived_at: datetime | None = None
     noticed_at: datetime | None = None
     block: int | None = None
+    times: Sequence[FileTime] = ()
 
 
 class Problem(NamedTuple):
@@ -162,6 +195,7 @@ class DatasetRecord:
     quiet_since: datetime | None = None
     children: Sequence[str] = ()
     dialect: Mapping[str, Any] | None = None
+    metadata: Metadata = NO_METADATA
 
 
 class Unchanged(NamedTuple):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from lakecat_crawlers.records import ColumnRecord, DatasetRecord
+from lakecat_crawlers.records import ColumnRecord, DatasetRecord, Metadata
 
 Value = TypeVar("Value")
 
@@ -13,9 +13,14 @@ def repaired_dataset(record: DatasetRecord) -> DatasetRecord:
         record,
         definition=_text(record.definition),
         description=_text(record.description),
+        metadata=_metadata(record.metadata),
         partition_keys=[*map(_text, record.partition_keys)],
         columns=record.columns and _distinct([_column(one) for one in record.columns]),
     )
+
+
+def _metadata(metadata: Metadata) -> Metadata:
+    return Metadata._make(map(_text, metadata))._replace(keywords=tuple(map(_text, metadata.keywords)))
 
 
 def _column(column: ColumnRecord) -> ColumnRecord:

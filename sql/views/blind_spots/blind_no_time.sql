@@ -8,11 +8,12 @@ WITH timed AS (
 SELECT
     source, name AS dataset, uri,
     CASE
-        WHEN timed.dataset_id IS NULL THEN 'It has no column of dates or times, so it may have data of any time.'
+        WHEN timed.dataset_id IS NULL THEN 'It has no column of dates or times, so it may have data of any time. To state its time: lakecat set '
+            || lakecat_store.shell_word(name) || ' --time-start FROM --time-end TO'
         ELSE 'The range of its dates and times is not known. Unless they are sensitive, this finds it: lakecat profile '
             || lakecat_store.shell_word(name)
     END AS message
 FROM lakecat_store.valid_dataset
-ANTI JOIN (FROM lakecat_store.time_range WHERE first_time <= last_time) USING (dataset_id)
+ANTI JOIN lakecat_store.data_span USING (dataset_id)
 LEFT JOIN timed USING (dataset_id)
 WHERE source_id IS NOT NULL AND status = 'active';

@@ -17,6 +17,11 @@ SELECT
     arg_max(value, rank) FILTER (attribute = 'expect') AS expect,  -- seconds, or a cron schedule
     (arg_max(value, rank) FILTER (attribute = 'stale_below'))::DOUBLE AS stale_below,
     arg_max(value, rank) FILTER (attribute = 'freshness_column') AS freshness_column,
+    arg_max(value, rank) FILTER (attribute = 'title') AS title,
+    arg_max(value, rank) FILTER (attribute = 'license') AS license,
+    arg_max(value, rank) FILTER (attribute = 'attribution') AS attribution,
+    (arg_max(value, rank) FILTER (attribute = 'resolution'))::DOUBLE AS resolution_metres,
+    list_sort(list(DISTINCT value) FILTER (attribute = 'keyword')) AS keywords,
     list_sort(list(DISTINCT value) FILTER (attribute = 'alias')) AS aliases,
     list_sort(list(DISTINCT value) FILTER (attribute = 'contact')) AS contacts,
     list_sort(list(DISTINCT value) FILTER (attribute = 'tag')) AS tags

@@ -197,7 +197,7 @@ def test_a_named_file_is_known_by_its_content_first(catalog, lake):
 
 
 def test_the_yaml_overrules_a_dialect(catalog, lake):
-    lake.write("feed/wards.csv", "made by hand\nПлощадь:size\nЖилая:1.234\nend:0\n".encode("koi8-r"))
+    lake.write("feed/wards.csv", "made by hand\nЩит:size\nЖилищ:1.234\nend:0\n".encode("koi8-r"))
     lake.write("book.xlsx", workbook_bytes(a=[["Mitte", "Wedding"], ["x", "y"]], b=[["id"], [1]]))
     lake.write("other.csv", ORDERS)
     catalog.crawl(lake)
@@ -211,7 +211,7 @@ def test_the_yaml_overrules_a_dialect(catalog, lake):
     """
     apply(catalog, project)
     assert catalog.crawl().sources[0].objects_read == 2
-    assert catalog.dataset("wards").scan().collect().to_dicts() == [{"Площадь": "Жилая", "size": 1234}]
+    assert catalog.dataset("wards").scan().collect().to_dicts() == [{"Щит": "Жилищ", "size": 1234}]
     assert list(types(catalog, "book.a")) == ["Mitte", "Wedding"]
     assert 'delimiter: ":", decimal: ",", skip: 1, header: true' in run("show", "wards").stdout
     with pytest.raises(lakecat.InputError, match="delimiter"):

@@ -1,0 +1,13 @@
+-- Grain: one row per file of an active dataset that has a data time. Always current.
+CREATE OR REPLACE VIEW file_times AS
+SELECT
+    name AS dataset, lakecat_store.file_uri(source_uri, path) AS uri, min(first_time) AS time_start, max(last_time) AS time_end
+FROM lakecat_store.file_span JOIN lakecat_store.valid_dataset USING (dataset_id)
+WHERE status = 'active'
+GROUP BY name, source_uri, path;
+
+COMMENT ON VIEW file_times IS 'When the data of each file is from. A file with no time of its own has that of its dataset.';
+COMMENT ON COLUMN file_times.dataset IS 'The name of the dataset.';
+COMMENT ON COLUMN file_times.uri IS 'The file.';
+COMMENT ON COLUMN file_times.time_start IS 'The first instant of its data. NULL is an open start.';
+COMMENT ON COLUMN file_times.time_end IS 'The last instant of its data. NULL is an open end.';
