@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from lakecat_crawlers.common.credentials import name_without_credentials
 from lakecat_crawlers.records.lineage import Reference
 from lakecat_crawlers.records.names import dotted, undotted
-from lakecat_crawlers.stores import store_for
+from lakecat_crawlers.stores import main_spelling, store_for
+from lakecat_crawlers.stores.locations import AZURE_CONTAINER
 
 _ENGINES = {
     "postgres": "postgresql",
@@ -62,10 +63,10 @@ def server(engine: str, hosts: str) -> str:
 
 
 def canonical(reference: Reference) -> Reference:
-    """One spelling for each server. References are stored as they were given, and compared in this form."""
+    """One spelling for each server and bucket. References are stored as they were given, and compared in this form."""
     if reference.engine and reference.place:
         return reference._replace(place=canonical_server(reference.engine, reference.place))
-    return reference
+    return reference._replace(path=main_spelling(reference.path)) if reference.path else reference
 
 
 @cache
@@ -77,10 +78,9 @@ def canonical_server(engine: str, place: str) -> str:
 
 
 def without_login(uri: str) -> str:
-    """Azure writes container@account, which is no login."""
     if "://" not in uri:
         return uri
-    uri = uri if re.match(r"(abfs|wasb)s?://[^/:]*@", uri) else _LOGIN.sub("", uri)
+    uri = uri if AZURE_CONTAINER.match(uri) else _LOGIN.sub("", uri)
     return re.sub(r"[?;][\w.-]+=.*", "", uri, flags=re.DOTALL)
 
 

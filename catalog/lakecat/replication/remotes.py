@@ -77,16 +77,16 @@ def publish(
         raise InputError("A role's copy needs a place of its own: lakecat publish --role ROLE LOCATION.")
     location = _location(file, location, "publish")
     uri = Uri.parse(location)
-    upload = uri.store and uri.store.upload
+    upload, label = uri.store and uri.store.upload, location if uri.is_local else stores.shown(location)
     if not (uri.is_local or upload):
-        raise InputError("A catalog can be published to a path, or to s3://bucket/key.")
+        raise InputError("A catalog can be published to a path, or to s3://, gs://, az:// or abfss://.")
     with file.copy() as whole:
         own = _commits(whole)
         copy = whole if role is None else role_copy.copy_for(role, file, whole)
         format.compact(copy)
 
         def is_due(there: Path | None) -> bool:
-            return there is None or overwrite or _may_replace(own, _commits(there), role, str(location))
+            return there is None or overwrite or _may_replace(own, _commits(there), role, label)
 
         with remote_errors():
             is_uploaded = (
@@ -95,7 +95,7 @@ def publish(
         size = copy.stat().st_size
     if role is None:
         _remember(file, location)
-    return PublishReport(location, size, is_uploaded)
+    return PublishReport(label, size, is_uploaded)
 
 
 def _commits(path: Path) -> Commits:
@@ -135,7 +135,7 @@ def _put_object(
         if isinstance(error, PassingError):
             raise
         raise UnavailableError(
-            f"Someone has just published to {url}. Run `lakecat pull`, then publish again."
+            f"Someone has just published to {stores.shown(url)}. Run `lakecat pull`, then publish again."
         ) from None
     return True
 

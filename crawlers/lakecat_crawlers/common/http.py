@@ -1,4 +1,4 @@
-"""HTTP requests that carry credentials."""
+"""HTTP requests, and which redirects they follow."""
 
 import ssl
 import urllib.request
@@ -10,6 +10,19 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None
+
+
+class _WebRedirects(urllib.request.HTTPRedirectHandler):
+    """urllib would also follow one to an FTP server."""
+
+    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:  # type: ignore[override]
+        request = super().redirect_request(*arguments)
+        return request if request and request.type in ("http", "https") else None
+
+
+def redirected_opener() -> urllib.request.OpenerDirector:
+    """For a request whose credentials, if any, are in an unredirected header."""
+    return urllib.request.build_opener(_WebRedirects)
 
 
 def opener(context: ssl.SSLContext | None = None) -> urllib.request.OpenerDirector:

@@ -7,12 +7,15 @@ from lakecat_crawlers.stores.locations import (
     canonical_uri,
     gdal_path,
     is_plainly_reached,
+    main_spelling,
     not_crawlable,
     open_storage,
+    shown,
     store_for,
     within_source,
+    without_account,
 )
-from lakecat_crawlers.stores.remote_files import AbsentError, OutdatedError, download, shown
+from lakecat_crawlers.stores.remote_files import AbsentError, OutdatedError, download
 
 __all__ = [
     "STORES",
@@ -24,9 +27,11 @@ __all__ = [
     "download",
     "gdal_path",
     "is_plainly_reached",
+    "main_spelling",
     "not_crawlable",
     "open_storage",
     "shown",
     "store_for",
     "within_source",
+    "without_account",
 ]

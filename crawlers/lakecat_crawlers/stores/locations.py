@@ -37,6 +37,13 @@ class Store:
     """Saves the catalog at a URL unless it still has the given version. Returns the new version, or None."""
     upload: Callable[[str, Path, str | None], str] | None = None
     """Replaces the catalog at a URL, provided that it still has the given version. Returns the new version."""
+    respell: Callable[["Uri"], "Uri | None"] | None = None
+    """Gives the one spelling in which its places are compared. It is also asked about https:// addresses, and
+    returns None for those that are not its own."""
+    locate: Callable[["Uri"], "Uri"] | None = None
+    """Checks a location that is more than `scheme://bucket/prefix`, and returns it without its login and query."""
+    has_buckets: bool = True
+    """It is false if a location can name any server, which then must be accepted even if it gets no credentials."""
 
 
 class Uri(NamedTuple):
@@ -68,14 +75,14 @@ class Uri(NamedTuple):
 
 STORES: Registry[Store] = Registry("lakecat.stores", lambda store: store)
 # Pipelines name files in these too, so their schemes must not be taken for those of databases.
-_NOT_CRAWLED = {"gcs": "gs", "abfs": "abfss", "wasb": "wasbs"} | {
-    scheme: scheme for scheme in ("gs", "abfss", "wasbs", "az", "adl", "hdfs", "dbfs", "oss", "r2", "ftp", "sftp")
-}
+_NOT_CRAWLED = ("adl", "hdfs", "dbfs", "oss", "r2", "ftp", "sftp")
+# Azure writes container@account, which is no login.
+AZURE_CONTAINER = re.compile(r"(?:abfss?|wasbs?|az|azure)://[^/:@]*@(?![^/]*@)", re.IGNORECASE)
 
 
 def store_for(scheme: str) -> Store | None:
     scheme = scheme.lower()
-    return STORES.get(scheme) or (Store(_NOT_CRAWLED[scheme], open=None) if scheme in _NOT_CRAWLED else None)
+    return STORES.get(scheme) or (Store(scheme, open=None) if scheme in _NOT_CRAWLED else None)
 
 
 def open_storage(location: str, options: Mapping[str, Any]) -> Storage:
@@ -104,6 +111,8 @@ def canonical_uri(location: str) -> str:
     # These messages leave the location out, since it may hold a password or a signature.
     if not (store := uri.store) or not store.open:
         raise not_crawlable(uri.scheme)
+    if store.locate:
+        return str(store.locate(uri)).rstrip("/")
     if not re.fullmatch(r"[\w.-]+", uri.host) or re.search(r"\?.*(Signature|Credential)=", uri.path):
         raise LocationError(
             f"The location must be {store.scheme}://bucket/prefix, with no keys, port or signature in it. "
@@ -112,12 +121,34 @@ def canonical_uri(location: str) -> str:
     return str(Uri(store.scheme, uri.host, uri.path.rstrip("/")))
 
 
+def main_spelling(location: str) -> str:
+    """One spelling for all that name the same place. It depends on the text alone, and never on the environment."""
+    uri = Uri.parse(location)
+    if uri.is_local or not (own := uri.store):
+        return location
+    stores = [*(one for one in STORES.all() if one.has_buckets), own] if uri.scheme == "https" else [own]
+    respelled = (store.respell(uri) for store in stores if store.respell)
+    return str(next(filter(None, respelled), uri._replace(scheme=own.scheme)))
+
+
+def without_account(location: str) -> str:
+    """A place in Azure as many tools write it, az://container/path. Any other stays as it is."""
+    return re.sub(r"^abfss://([^/@]*)@[^/]*", r"az://\1", location)
+
+
+def shown(url: str) -> str:
+    """Without its login and its query, either of which may be a secret."""
+    return (url if AZURE_CONTAINER.match(url) else re.sub(r"(?<=://)[^/]*@", "", url)).partition("?")[0]
+
+
 def within_source(location: str, source_uri: str) -> str:
     """A location that a table's log gives, as a path within the source, or else as a whole URI."""
-    uri = Uri.parse(re.sub(r"^file:/+", "/", location))
-    text = str(uri._replace(scheme=uri.store.scheme) if uri.scheme and uri.store else uri)
-    if is_within(text, source_uri):
-        return text[len(source_uri) :].lstrip("/")
+    text = re.sub(r"^file:/+", "/", location)
+    if not is_within(text, source_uri):
+        text = main_spelling(text)
+    for root in (source_uri, without_account(source_uri)):
+        if is_within(text, root):
+            return text[len(root) :].lstrip("/")
     return re.sub(r"(?<=//)[^/]*:[^/]*@", "", text)
 
 
@@ -129,4 +160,5 @@ def is_plainly_reached(location: str) -> bool:
 
 def gdal_path(location: str) -> str:
     uri = Uri.parse(location)
-    return f"{uri.store.gdal_prefix}{uri.host}/{uri.path}" if uri.store and uri.store.gdal_prefix else location
+    bucket = uri.host.partition("@")[0]
+    return f"{uri.store.gdal_prefix}{bucket}/{uri.path}" if uri.store and uri.store.gdal_prefix else location

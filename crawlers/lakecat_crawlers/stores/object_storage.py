@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
+from lakecat_crawlers.common.file_names import extension
 from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.records import SourceError
 from lakecat_crawlers.stores.locations import Uri
@@ -78,11 +79,12 @@ class ObjectStorage(ABC):
         with self._listing(prefix):
             found = self._client().list_with_delimiter(prefix or None)
         entries = [entry for entry in self._entries(found["objects"]) if entry.path != self._path(prefix.rstrip("/"))]
-        return entries, [f"{folder}/" for folder in found["common_prefixes"]]
+        folders = found["common_prefixes"]
+        return _without_folder_markers(entries, map(self._path, folders)), [f"{folder}/" for folder in folders]
 
     def _single_object(self, key: str) -> Iterator[Entry]:
         with suppress(FileNotFoundError):
-            yield self._head(key)
+            yield from _without_folder_markers([self._head(key)])
 
     def _head(self, key: str) -> Entry:
         return next(self._entries([self._client().head(key)]))
@@ -136,7 +138,11 @@ class ObjectStorage(ABC):
         return f"the store failed with {type(error).__name__}. Check the location, the credentials and the network"
 
 
-def _without_folder_markers(entries: Sequence[Entry]) -> list[Entry]:
-    """obstore drops the slash from the end of a key, which makes a folder's marker look like an empty file."""
-    folders = {entry.path.rpartition("/")[0] for entry in entries}
-    return [entry for entry in entries if entry.size or entry.path not in folders]
+def _without_folder_markers(entries: Sequence[Entry], known_folders: Iterable[str] = ()) -> list[Entry]:
+    """A folder's marker looks like an empty file: Azure's has no slash at its end, and obstore drops that of others."""
+    folders = set(known_folders)
+    for entry in entries:
+        folder = entry.path
+        while (folder := folder.rpartition("/")[0]) and folder not in folders:
+            folders.add(folder)
+    return [entry for entry in entries if entry.size or (extension(entry.path) and entry.path not in folders)]

@@ -64,4 +64,4 @@ class Storage(Protocol):
     def read(self, entry: Entry, start: int, end: int) -> bytes: ...
 
     def polars_options(self) -> dict[str, str] | None:
-        """The `storage_options` with which polars and deltalake reach the same files."""
+        """The `storage_options` with which polars and deltalake reach the same files, or else `StorageError`."""

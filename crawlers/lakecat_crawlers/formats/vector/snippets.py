@@ -12,7 +12,7 @@ from lakecat_crawlers.common.snippets import (
     sql_name,
     sql_string,
 )
-from lakecat_crawlers.stores import gdal_path, is_plainly_reached
+from lakecat_crawlers.stores import Uri, gdal_path, is_plainly_reached
 
 # pyogrio reads every path as a URL, in which ! leads into an archive.
 _URL_SYNTAX = re.compile(r"[!?#;\t\r\n]")
@@ -40,7 +40,8 @@ def gdal_snippets(
         return
     given = {"layer": layer, "encoding": encoding}
     options = "".join(f", {name}={python_string(value)}" for name, value in given.items() if value)
-    lines = [f"frame = geopandas.read_file({python_string(uri)}{options}{', fid_as_index=True' * bool(feature_id)})"]
+    path = gdal_path(uri) if "@" in Uri.parse(uri).host else uri  # pyogrio does not know abfss://
+    lines = [f"frame = geopandas.read_file({python_string(path)}{options}{', fid_as_index=True' * bool(feature_id)})"]
     if feature_id:
         lines.append(f"frame = frame.reset_index(names={python_string(feature_id)})")
     if geometry != "geometry":

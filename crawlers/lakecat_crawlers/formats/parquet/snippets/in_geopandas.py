@@ -13,6 +13,7 @@ from lakecat_crawlers.formats.parquet.snippets.files import Files, listed
 from lakecat_crawlers.records import ExtentRecord
 
 _READ = "rows = pyarrow.parquet.ParquetFile({}).read().to_pandas(ignore_metadata=True)"
+_FROM_THE_WEB = "pyarrow.BufferReader(urllib.request.urlopen(path).read())"
 
 
 def snippets(files: Files) -> Iterator[Snippet]:
@@ -27,7 +28,9 @@ def snippets(files: Files) -> Iterator[Snippet]:
     active = python_string(main.column if main.column in target.types else "geometry")
     modules, decoded = {"geopandas", "pyarrow.parquet"}, [line for step in steps for line in step or ()]
     if uri := files.only_file:
-        lines = [f"path = {python_string(uri)}", _READ.format("path"), *decoded]
+        if is_on_the_web := uri.startswith(("http://", "https://")):  # for which pyarrow has no file system
+            modules.add("urllib.request")
+        lines = [f"path = {python_string(uri)}", _READ.format(_FROM_THE_WEB if is_on_the_web else "path"), *decoded]
     else:
         modules |= {"pandas", *(["duckdb"] if target.files_from else ["datetime"] * ("DATE" in files.keys.values()))}
         names = ["path", *["partitions"] * bool(files.keys), *["crs"] * (main.crs_status == "mixed")]
