@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from lakecat_crawlers.common.snippets import Snippet, SnippetTarget
 from lakecat_crawlers.connectors.protocol import Connector, ConnectorTraits
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Lake(Connector):
+    """A store finds its source's settings among the options, with their variables and secrets filled in."""
+
     name = "lake"
     traits = ConnectorTraits(
         can_crawl=True,
@@ -29,13 +32,14 @@ class Lake(Connector):
     def crawl(self, job: CrawlJob) -> Iterator[Record]:
         from lakecat_crawlers.lake.crawl import crawl
 
-        return crawl(job)
+        return crawl(replace(job, options={**job.options, "settings": job.settings}))
 
     def open_rows(self, dataset: "StoredDataset") -> "RowReader":
         from lakecat_crawlers.formats.file_rows import FileRows
 
         if not (data_format := FORMATS.get(dataset.format)):
             raise SourceError(f"No plugin for the format {dataset.format} is installed")
+        dataset = replace(dataset, options={**dataset.options, "settings": dataset.settings})
         return data_format.open_rows(dataset) or FileRows(dataset, data_format)
 
     def snippets(self, target: SnippetTarget) -> Iterator[Snippet]:
@@ -52,7 +56,7 @@ class DatabaseFile(Lake):
 def locate_files(text: str) -> Location:
     """The source that a path or a store's URL stands for, and the name that it suggests."""
     uri = _whole(canonical_uri(text))
-    name = uri.rstrip("/").rpartition("/")[2]
+    name = _last_name(Uri.parse(uri))
     data_format = format_by_name(name)
     # Hive ends the name of a database's folder in .db.
     is_folder = os.path.isdir(uri) or (not Uri.parse(uri).is_local and name.lower().endswith(".db"))
@@ -64,6 +68,11 @@ def locate_files(text: str) -> Location:
         name = os.path.splitext(name)[0] if data_format and not data_format.recognises(name) else name
     connector = DatabaseFile if data_format and data_format.traits.is_database else Lake
     return Location(connector.name, uri, (data_format.stem(name) if data_format else name) or "root")
+
+
+def _last_name(uri: Uri) -> str:
+    name = uri.path.rstrip("/").rpartition("/")[2] or uri.host.partition("@")[0]
+    return unquote(name).replace("/", "_") if uri.store and not uri.store.has_buckets else name
 
 
 def _whole(uri: str) -> str:

@@ -19,6 +19,7 @@ from lakecat_crawlers.connectors.protocol import Connector, ConnectorTraits
 from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.records import CrawlJob, DatasetRecord, Location, LocationError, Problem, Record, SourceError
 from lakecat_crawlers.stores import not_crawlable, store_for
+from lakecat_crawlers.stores.signed_urls import with_address
 
 
 class _CrawlFunction(Connector):
@@ -86,6 +87,8 @@ def locate(text: str) -> Location:
         if not (path := filled.strip()[match.end() :].removeprefix("/").partition("?")[0]):
             raise LocationError(f"Name the database's file: {match[1]}:///relative/path, or just its path.")
         return locate_files(path)
+    if store and store.locate:
+        return with_address(locate_files(addresses.filled_in(text).strip()), text)
     if store and store.open:
         return locate_files(filled)
     address = addresses.parse((text if addresses.REFERENCE.fullmatch(text) or filled == text else filled).strip())

@@ -34,8 +34,8 @@ from lakecat_crawlers.records import (
     Tally,
     Unchanged,
 )
-from lakecat_crawlers.stores import Uri, open_storage
-from lakecat_crawlers.stores.storage import Storage
+from lakecat_crawlers.stores import AbsentError, Uri, open_storage
+from lakecat_crawlers.stores.storage import Listing, Storage
 from lakecat_crawlers.workers.pool import LocalPool, Pool
 
 
@@ -135,7 +135,13 @@ class _Crawl:
 
     def _list_and_classify(self, scope: str) -> Classification:
         paths = PathFilter(self._rules, filter(None, (one.traits.table_log for one in all_formats())))
-        listing = list_files(self._storage, scope, paths, self._cluster)
+        try:
+            listing = list_files(self._storage, scope, paths, self._cluster)
+        except AbsentError as error:
+            if not self._job.allow_empty:
+                advice = "If it was deleted, pass --allow-empty" if self._job.memory.datasets() else "Check the address"
+                raise SourceError(f"{error} {advice}.") from None
+            listing = Listing()
         found = classify(listing, scope, paths, self._storage, self._job.uri)
         keep_formats(found, self._job.options.get("formats", ()), self._job.uri)
         self._sinks.drop_uncommitted(listing.entries, found)

@@ -177,7 +177,7 @@ MISTAKES = {
     "no @": ("postgresql://u:s3cret/x", "is not of the form"),
     "port": ("mysql://u:s3cret@127.0.0.1:99999/x", "is over 65535"),
     "time-out": ("mysql://127.0.0.1:9/x?connect_timeout=5s", "whole number of seconds"),
-    "another store": ("gs://bucket/x", "AWS_ENDPOINT_URL"),
+    "another store": ("oss://bucket/x", "AWS_ENDPOINT_URL"),
     "an encrypted file": ("sqlite+pysqlcipher://:s3cret@/x.db", "takes no login"),
     "keywords": ("host=127.0.0.1 password=s3cret", "is a URL"),
 }

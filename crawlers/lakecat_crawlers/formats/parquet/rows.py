@@ -71,7 +71,8 @@ class ParquetRows(FileRows):
             frame = scan(open_storage(stored.source_uri, stored.options), stored.source_uri, files, self._known_types)
             frame.collect_schema()
         # polars refuses Parquet's own GEOMETRY type, a name that comes twice, a zone such as +05:30, and more.
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        # Nor does it reach every place that a store does.
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             return super().lazy_frame()
         return frame
 
