@@ -49,7 +49,9 @@ class Source:
     @property
     def asks(self) -> list[Any] | None:
         """What a user must have accepted before it is reached. A local path or a public bucket is given nothing."""
-        if Uri.parse(self.uri).is_local or self.options.get("anonymous"):
+        uri = Uri.parse(self.uri)
+        is_public = self.options.get("anonymous") and uri.store and uri.store.has_buckets
+        if uri.is_local or (is_public and not self.options.get("settings")):
             return None
         return [self.uri, self.options.get("settings", {})]
 
