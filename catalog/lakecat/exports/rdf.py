@@ -207,12 +207,12 @@ class _Writer:
 
 
 def _location(uri: str) -> URIRef:
-    """A database's URI is escaped already, and a path is not."""
+    """A URI of a database or on the web is escaped already, and a path is not."""
     is_path, store = Uri.parse(uri).is_local, Uri.parse(uri).store
-    is_escaped = not (store and store.open)
+    is_escaped = not (store and store.open and store.has_buckets)
     whole = f"file://{'' if uri.startswith('/') else '/'}{uri}" if is_path else uri
     path, mark, part = whole.rpartition("#") if "#" in whole else (whole, "", "")
-    return URIRef(quote(path, safe="/:=*[]%" if is_escaped else "/:=*") + mark + quote(part))
+    return URIRef(quote(path, safe="/:=*[]%" if is_escaped else "/:=*" + "@" * (not is_path)) + mark + quote(part))
 
 
 def _crs(crs: str | None) -> URIRef | None:

@@ -14,7 +14,7 @@ from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.records.lineage import Reference
 from lakecat_crawlers.records.names import undotted
 from lakecat_crawlers.references import canonical, canonical_server, engine_named, server
-from lakecat_crawlers.stores import Uri
+from lakecat_crawlers.stores import Uri, main_spelling, without_account
 
 USUAL_SCHEMAS = {"postgresql": "public", "duckdb": "main", "mssql": "dbo", "snowflake": "PUBLIC"}
 # The namespace in which a dataset is called by its name in the catalog.
@@ -66,10 +66,14 @@ class Crawled:
         self._by_last_part: dict[str, list[Entry]] = defaultdict(list)
         self._by_folder: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._engines: dict[str, str | None] = {}
+        self._containers: dict[str, set[str]] = defaultdict(set)
         self.match = cache(self._match)
         for id_, name, uri, data_format, path, is_active, source, kind, is_secondary in sorted(
             commit.rows(query), key=lambda row: (row[5], not row[8])
         ):
+            uri = main_spelling(uri) if _is_lake(kind) else uri
+            if (short := without_account(uri)) != uri:
+                self._containers[_root(short)].add(_root(uri))
             self.by_name[name] = self._by_uri[uri] = id_
             self.entries[id_] = entry = Entry(
                 id_, *_naming(uri, data_format, path, source, kind), is_active, is_secondary
@@ -97,7 +101,11 @@ class Crawled:
         if reference.dataset_id is not None:
             return reference.dataset_id if reference.dataset_id in self.entries else None
         if reference.path:
-            return self._at_path(reference.path)
+            # az://container/path does not say its account, so it is tried in each that has such a container.
+            root = _root(reference.path)
+            paths = (one + reference.path.removeprefix(root) for one in self._containers.get(root, [root]))
+            fitting = set(map(self._at_path, paths)) - {None}
+            return fitting.pop() if len(fitting) == 1 else None
         source = self._sources.get(reference.source or "")
         if reference.place and not reference.engine:
             if reference.place == OWN_NAMESPACE:
@@ -138,6 +146,10 @@ def upwards(path: str) -> Iterator[str]:
     while path and not path.endswith((":/", ":")):
         yield path
         path = path.rpartition("/")[0]
+
+
+def _root(uri: str) -> str:
+    return "/".join(uri.split("/")[:3])
 
 
 def _fixed_part(pattern: str) -> str:

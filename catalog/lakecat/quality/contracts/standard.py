@@ -12,6 +12,7 @@ from lakecat import values
 from lakecat.declarations.fields import Strict, Text, Texts, checked
 from lakecat.quality.contracts.custom import Custom
 from lakecat_crawlers.common.credentials import name_without_credentials, sql_without_credentials
+from lakecat_crawlers.stores import Uri, shown
 
 LogicalType = Literal["string", "date", "timestamp", "time", "number", "integer", "object", "array", "boolean"]
 Description = Annotated[str, AfterValidator(lambda text: values.without_credentials(text.strip()))]
@@ -160,6 +161,8 @@ class SchemaObject(_Element):
 
 def _without_login(text: str) -> str:
     """Nothing before an @ or after a ? or ; says where the data is, and any of it may be a secret."""
+    if "@" in Uri.parse(shown(text)).host:  # but Azure's container@account does
+        return values.without_credentials(shown(text).partition(";")[0])
     scheme, mark, rest = text.rpartition("://") if text.count("://") == 1 else ("", "", text)
     if mark or ":" in rest.rpartition("@")[0]:
         rest = rest.rpartition("@")[2].partition("?")[0]

@@ -20,7 +20,7 @@ _SECRET_TEXT = re.compile(
 )
 # Azure writes container@account, which is no login. A password may hold a slash, but is no port.
 _LOGIN = re.compile(r"(?<=://)(?:[^/:@\s]{0,200}:(?!\d+/)[^@\s]{0,300}@(?:[^/@\s]{0,200}@)*|[^/@\s]{1,300}@)")
-_AZURE = re.compile(r"(?:abfs|wasb)s?://[^/:@]*@", re.I)
+_AZURE = re.compile(r"(?:abfss?|wasbs?|az|azure)://[^/:@]*@", re.I)
 _QUERY = re.compile(r"\?(?=[^/?\s=]{0,200}=|[\w%-]{16}[\w%-]*$)[^\s]*")
 _CONNECTING = re.compile(
     r"dblink\w*|open(?:rowset|datasource)|(?:postgres|mysql|odbc)\w*|remote\w*|jdbc|mongodb|redis|azureblobstorage"
