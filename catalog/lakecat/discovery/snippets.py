@@ -1,6 +1,7 @@
 """Code to copy that loads a dataset. Its format or connector writes the code, from what the catalog knows."""
 
 import glob
+import json
 from typing import TYPE_CHECKING
 
 from lakecat.store.file import CatalogFile
@@ -8,6 +9,7 @@ from lakecat_crawlers.common.snippets import Snippet, SnippetFile, SnippetTarget
 from lakecat_crawlers.connectors.registry import connector_for, has_rows
 from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.records import ExtentRecord
+from lakecat_crawlers.stores import Uri
 
 if TYPE_CHECKING:
     from lakecat.api.dataset import Dataset
@@ -16,6 +18,7 @@ _MOST_LISTED = 20
 _STORED = """
     SELECT
         dataset_id, (SELECT kind FROM sources WHERE name = own.source), source_uri,
+        (SELECT options FROM lakecat_store.source WHERE name = own.source AND valid_to IS NULL),
         (SELECT memo FROM lakecat_store.memo WHERE subject_id = own.dataset_id),
         (
             SELECT any_value(column_names) FROM lakecat_store.table_key
@@ -44,7 +47,7 @@ def snippets_for(file: CatalogFile, dataset: "Dataset") -> list[Snippet]:
         return []
     if not (stored := file.read().execute(_STORED, [dataset.name]).fetchall()):  # it has just been forgotten
         return []
-    [(id_, kind, source_uri, state, primary_key, columns)] = stored
+    [(id_, kind, source_uri, options, state, primary_key, columns)] = stored
     is_grouped = traits_of(dataset.format).is_grouped
 
     def files(query: str) -> list[SnippetFile]:
@@ -71,7 +74,9 @@ def snippets_for(file: CatalogFile, dataset: "Dataset") -> list[Snippet]:
         files_from=file.location if is_long else None,
         state=state,
     )
-    found = list(connector_for(kind).snippets(target))
+    # Without its query, an address on the web may give another file.
+    has_query = (store := Uri.parse(source_uri).store) and not store.has_buckets and "settings" in json.loads(options)
+    found = [] if has_query else list(connector_for(kind).snippets(target))
     # Files that lakecat has grouped are loaded most surely by lakecat itself.
     is_wanted = is_grouped if found else not dataset.problems().filter(_IS_IN_DOUBT).limit(1).fetchall()
     if is_wanted and has_rows(kind, dataset.format) and columns and not target.has_curves:
