@@ -3,6 +3,7 @@
 from lakecat.lineage.matcher import Crawled
 from lakecat.lineage.resolver import External, Resolver
 from lakecat.lineage.shards import expand_wildcards
+from lakecat.lineage.stages import Stages
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, Rows
 from lakecat.store.format import sql_text
@@ -87,9 +88,11 @@ def relink(commit: Commit) -> None:
     commit.temporary("output_columns", "ref BIGINT, column_name VARCHAR, position INTEGER", made)
     commit.connection.execute("CREATE OR REPLACE TEMP TABLE links AS FROM lakecat_store.current_link")
     expand_wildcards(commit, resolver, synonyms)
+    stages = Stages(commit)
 
     found = commit.rows(_REFERENCES)
-    datasets, externals = resolver.resolve({id_: Reference.from_json(text) for id_, text, _ in found}, synonyms)
+    references = {id_: stages.expanded(Reference.from_json(text)) for id_, text, _ in found}
+    datasets, externals = resolver.resolve(references, synonyms)
     commit.sync(schema.RESOLUTION, {}, Rows("ref, dataset_id", datasets.items()))
     in_use = {datasets[id_] for id_, _, is_in_use in found if is_in_use}
     _sync_externals(commit, {id_: external for id_, external in externals.items() if id_ in in_use})

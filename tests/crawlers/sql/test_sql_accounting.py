@@ -14,6 +14,7 @@ TRACED = {
     "stage with a format": ("snowflake", "COPY INTO t FROM (SELECT $1 FROM @st/x (FILE_FORMAT => db.s.f))", "@st/x>t"),
     "pivot statements": ("duckdb", "CREATE TABLE b AS PIVOT a ON x USING sum(y); INSERT INTO d UNPIVOT c ON x, y", "a>b c>d"),
     "stream": ("snowflake", "CREATE STREAM IF NOT EXISTS s ON TABLE t APPEND_ONLY = TRUE; INSERT INTO o SELECT * FROM s", "t>s s>o"),
+    "external stage": ("snowflake", "CREATE OR REPLACE STAGE d.st URL = 'gcs://b/raw/' STORAGE_INTEGRATION = i", "gcs://b/raw/>@d.st"),
     "stream on a stage": ("snowflake", "CREATE STREAM s ON STAGE st", "@st>s"),
     "semantic view": ("snowflake", "CREATE SEMANTIC VIEW v TABLES (x AS a PRIMARY KEY (k), b) METRICS (x.n AS count(k)); INSERT INTO o SELECT * FROM SEMANTIC_VIEW(v METRICS x.n)", "a>v b>v v>o"),
     "task": ("snowflake", "CREATE TASK t SCHEDULE = '1 minute' EXECUTE AS USER u AS INSERT INTO o SELECT * FROM s", "s>o"),
@@ -122,7 +123,7 @@ QUIET = {
         CREATE TRIGGER g AFTER UPDATE ON t REFERENCING NEW TABLE AS n FOR EACH STATEMENT EXECUTE FUNCTION f(); CALL p(1); COPY t FROM STDIN; COPY t TO STDOUT; DROP TABLE IF EXISTS t_{{ ds }};
         SELECT * FROM t x, generate_series(1, 2), jsonb_each('{}'), f(x.k) FOR UPDATE OF x; SELECT 1 \\gset
         CREATE FUNCTION f() RETURNS TABLE (k int) AS 'lib', 'f' LANGUAGE C; DO $$ BEGIN EXECUTE 'ANALYZE ' || t; END $$""",
-    "snowflake": """USE ROLE r; USE WAREHOUSE w; CREATE DATABASE d FROM SHARE a.s; CREATE STAGE s URL = 's3://b'; ALTER TASK t RESUME; EXECUTE TASK t; ALTER PIPE p REFRESH; ALTER STREAM s SET COMMENT = 'x';
+    "snowflake": """USE ROLE r; USE WAREHOUSE w; CREATE DATABASE d FROM SHARE a.s; CREATE STAGE s; ALTER TASK t RESUME; EXECUTE TASK t; ALTER PIPE p REFRESH; ALTER STREAM s SET COMMENT = 'x';
         CREATE FUNCTION f(x float) RETURNS float LANGUAGE JAVASCRIPT AS 'return X'; SELECT * FROM TABLE(GENERATOR(ROWCOUNT => 1)), TABLE(FLATTEN(input => [1])); ALTER TABLE t ADD SEARCH OPTIMIZATION; SHOW COLUMNS IN TABLE t""",
     "mysql": "SELECT x INTO @v FROM t FORCE INDEX (i); SELECT x FROM t INTO @v; ALTER TABLE t REORGANIZE PARTITION p INTO (PARTITION q VALUES LESS THAN (1)); LOCK TABLES t WRITE; CREATE TABLE t (k int) ENGINE=InnoDB; RENAME USER a TO b",
     "tsql": "DECLARE @t TABLE (k int); INSERT @t VALUES (1); UPDATE x SET k = 1 OUTPUT inserted.k FROM t x WITH (INDEX(i)); CREATE TYPE y AS TABLE (k int); CREATE LOGIN l FROM WINDOWS; EXEC dbo.p 1; UPDATE STATISTICS t; ALTER TABLE t SET (SYSTEM_VERSIONING = OFF)",

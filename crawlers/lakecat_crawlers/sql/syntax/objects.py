@@ -14,9 +14,17 @@ from lakecat_crawlers.sql.syntax.lexer import (
     listed,
     name_end,
     quoted_name,
+    string,
     words,
 )
-from lakecat_crawlers.sql.syntax.transfers import WHOLE_DATABASE, all_rows, name_at, query_start
+from lakecat_crawlers.sql.syntax.transfers import (
+    WHOLE_DATABASE,
+    all_rows,
+    name_at,
+    option_values,
+    query_start,
+    rows_of_files,
+)
 
 # They may name tables, but take no rows from them.
 _WITHOUT_ROWS = (
@@ -24,7 +32,10 @@ _WITHOUT_ROWS = (
     *("DATASHARE", "EXTENSION", "SEQUENCE", "CERTIFICATE", "KEY", "ASSEMBLY", "COLLATION", "CONVERSION", "CAST"),
     *("TRANSFORM", "OPERATOR", "DOMAIN", "AUDIT", "SECRET", "CONNECTION", "SERVER", "TAG", "PFILE", "SPFILE"),
 )
-_KINDS = (*_WITHOUT_ROWS, "STREAM", "SYNONYM", "SEMANTIC", "MODEL", "CORTEX", "DICTIONARY", "SCHEMA", "DATABASE")
+_KINDS = (
+    *(*_WITHOUT_ROWS, "STREAM", "SYNONYM", "SEMANTIC", "MODEL", "CORTEX", "DICTIONARY", "SCHEMA", "DATABASE"),
+    "STAGE",
+)
 _LONGEST_HEAD = 5
 
 
@@ -53,6 +64,9 @@ def create(statement: Lexemes, rules: Rules) -> list[Lexemes]:
         if find(rest, ("CREATE",)) < len(rest) and find(rest, ("SELECT",)) < len(rest):
             raise StatementError("The views inside this CREATE SCHEMA are not traced. Create each by itself.")
         return []
+    if kind == "STAGE":
+        stage, url = string("@" + "".join(part.text for part in name)), option_values(rest, ("URL",))
+        return [[*words("INSERT OVERWRITE DIRECTORY"), stage, *rows_of_files(url)]] if url else []
     query = _query(kind, rest, rules)
     return [[*words("CREATE VIEW"), *name, *words("AS"), *query]] if query else []
 
