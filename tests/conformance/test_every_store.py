@@ -1,13 +1,12 @@
 """What every registered store must do. A new one needs only a way to fill a bucket, in `BUCKETS`."""
 
-import functools
-import http.server
 import pickle
-import threading
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
+from helpers import on_server
 from lakecat_crawlers.records import LocationError
 from lakecat_crawlers.stores import STORES, AbsentError, Uri, canonical_uri, download, open_storage
 from lakecat_crawlers.stores.storage import StorageError
@@ -16,12 +15,18 @@ FILES = {"top/a.bin": b"0123456789", "top/day=1/b c.bin": b"b", "top/größe/d.b
 # The fixture that gives an empty bucket, and that bucket's URI.
 BUCKETS = {
     "file": ("lake", lambda lake: str(lake.root)),
-    "s3": ("bucket", lambda bucket: bucket.uri),
+    "s3": ("bucket", attrgetter("uri")),
+    "gs": ("google_bucket", attrgetter("uri")),
+    "abfss": ("container", attrgetter("uri")),
+    "https": ("website", attrgetter("uri")),
     "vault": ("vault", lambda vault: "vault://plant"),
 }
+OTHER_SPELLINGS = {"az", "azure", "wasbs", "http"}
+WITH_FOLDERS = ["file", *on_server("s3", "gs", "abfss"), "vault"]
+with_folders = pytest.mark.parametrize("filled", WITH_FOLDERS, indirect=True)
 
 
-@pytest.fixture(params=["file", pytest.param("s3", marks=pytest.mark.server), "vault"])
+@pytest.fixture(params=[*WITH_FOLDERS, "https"])
 def filled(request):
     fixture, uri_of = BUCKETS[request.param]
     bucket = request.getfixturevalue(fixture)
@@ -35,10 +40,10 @@ def listed(storage, scope=""):
 
 
 def test_every_registered_store_is_tried(vault):
-    assert {store.scheme for store in STORES.all() if store.open} == set(BUCKETS)
-    assert {store.scheme for store in STORES.all() if not store.open} == {"http", "https"}
+    assert {store.scheme for store in STORES.all()} == {*BUCKETS, *OTHER_SPELLINGS}
 
 
+@with_folders
 def test_listing(filled):
     storage = open_storage(f"{filled[1]}/top", {})
     assert {path: entry.size for path, entry in listed(storage).items()} == {
@@ -53,7 +58,7 @@ def test_listing(filled):
 
 def test_reading_in_another_process(filled):
     storage = open_storage(f"{filled[1]}/top", {})
-    entry = listed(storage)["a.bin"]
+    entry = listed(storage, "a.bin")["a.bin"]
     storage = pickle.loads(pickle.dumps(storage))
     assert [storage.read(entry, *span) for span in ((0, 10), (3, 5), (4, 4))] == [b"0123456789", b"34", b""]
     assert storage.stat("a.bin")[:2] == ("a.bin", 10)
@@ -63,12 +68,19 @@ def test_reading_in_another_process(filled):
 
 def test_a_fingerprint_changes_only_with_its_file(filled):
     bucket, uri = filled
-    before = listed(open_storage(uri, {}))
+
+    def fingerprints():
+        storage = open_storage(uri, {})
+        entries = listed(storage).values() if Uri.parse(uri).store.has_buckets else map(storage.stat, FILES)
+        return {entry.path: entry.fingerprint for entry in entries}
+
+    before = fingerprints()
     bucket.write("top/a.bin", b"9876543210")
-    after = listed(open_storage(uri, {}))
-    assert [path for path in FILES if before[path].fingerprint != after[path].fingerprint] == ["top/a.bin"]
+    after = fingerprints()
+    assert [path for path in FILES if before[path] != after[path]] == ["top/a.bin"]
 
 
+@with_folders
 def test_locations(filled):
     uri = filled[1]
     assert canonical_uri(f"{uri}/top/") == str(Uri.parse(f"{uri}/top")) == f"{uri}/top"
@@ -78,16 +90,15 @@ def test_locations(filled):
         assert "s3cret" not in str(refusal.value)
 
 
-def test_the_web_only_gives_downloads(lake):
-    lake.write("a.bin", b"content")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=lake.root)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        url, target = f"http://127.0.0.1:{server.server_port}", Path("copy")
-        version = download(f"{url}/a.bin", target, None)
-        assert (target.read_bytes(), download(f"{url}/a.bin", target, version)) == (b"content", None)
-        with pytest.raises(AbsentError):
-            download(f"{url}/absent", target, None)
-        with pytest.raises(LocationError, match="Cannot crawl"):
-            open_storage(url, {})
-        server.shutdown()
+def test_a_catalog_is_downloaded_only_if_it_has_changed(filled):
+    (bucket, uri), target = filled, Path("copy")
+    if not Uri.parse(uri).store.download:
+        with pytest.raises(LocationError, match="A catalog is a local file"):
+            download(f"{uri}/top/a.bin", target, None)
+        return
+    version = download(f"{uri}/top/a.bin", target, None)
+    assert (target.read_bytes(), download(f"{uri}/top/a.bin", target, version)) == (b"0123456789", None)
+    bucket.write("top/a.bin", b"new")
+    assert (download(f"{uri}/top/a.bin", target, version) in (None, version), target.read_bytes()) == (False, b"new")
+    with pytest.raises(AbsentError):
+        download(f"{uri}/absent", target, None)

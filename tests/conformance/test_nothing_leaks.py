@@ -23,6 +23,7 @@ import pytest
 import shapely
 
 import lakecat
+from clouds import account_sas
 from events import dataset, event, ingest
 from helpers import LAKECAT, apply, everything_stored, rows, run, value, values
 from kafka_cluster import Cluster
@@ -37,7 +38,7 @@ from serving import Server
 from sharing import answers
 
 ADDRESS, BORN = "anna.smith@example.com", date(1931, 7, 19)
-MARKS = re.compile(f"{SECRET}|anna.smith|{BORN}", re.IGNORECASE)
+MARKS = re.compile(f"{SECRET}|sig=[^*]|anna.smith|{BORN}", re.IGNORECASE)
 TEXT = " and ".join(SPELLINGS)
 NAME = f"load --password {SECRET}"
 ORACLE = f"jdbc:oracle:thin:scott/{SECRET}@host"
@@ -149,6 +150,16 @@ def planner(request):
 SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, planner)}
 
 
+def signed_places(request):
+    """A location in each store that takes a signature, with the secret in its query."""
+    container, website = map(request.getfixturevalue, ("container", "website"))
+    container.write("people.parquet", ROWS)
+    return {
+        "azure": f"{container.uri}?{account_sas()}&note={SECRET}",
+        "web": website.write("web_people.parquet", ROWS).replace("://", f"://ana:{SECRET}@") + f"?k={SECRET}",
+    }
+
+
 def dbt():
     said = {"description": TEXT, "tags": [NAME], "meta": {"owner": NAME, "password": SECRET}}
     nodes = {
@@ -241,6 +252,8 @@ def leaks(outputs):
 @pytest.mark.server
 def test_nothing_planted_comes_out(catalog, vault, request):
     said = [catalog.crawl(make(request), name=name) for name, make in SOURCES.items()]
+    for name, location in signed_places(request).items():
+        said.append(catalog.crawl(location, name=name))
     for connector, files in FILES.items():
         Path("in", connector).mkdir(parents=True)
         for name, text in files().items():

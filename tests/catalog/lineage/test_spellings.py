@@ -1,13 +1,15 @@
 """One dataset is one however it is spelled, and one person is one owner."""
 
+import re
 import socket
 
 import duckdb
 import pytest
 
 import lakecat
+from clouds import OTHER_ACCOUNT, Container
 from events import column_edges, dataset, edges, event, graph, ingest, ingest_sql
-from helpers import apply, rows, run, values
+from helpers import apply, everything_stored, rows, run, values
 from lakecat_crawlers.connectors.openlineage.inputs import EventInputs
 from lakecat_crawlers.references import canonical, of_namespace, parse_reference
 
@@ -40,6 +42,77 @@ def test_which_namespaces_are_one(namespaces):
 
 def test_a_person_names_a_file_on_another_host_as_an_event_does():
     assert parse_reference("file://host-a/data/t/") == of_namespace("file://host-a", "/data/t")
+
+
+IN_AZURE = [
+    "abfs://{c}@city.dfs.core.windows.net/my lake/t",
+    "wasb://{c}@city.blob.core.windows.net/my lake/t/",
+    "wasbs://{c}@city.dfs.core.windows.net/my lake/t/day=1",
+    "abfss://city.dfs.core.windows.net/{c}/my lake/t/*/*.parquet",
+    "az://{c}@city.blob.core.windows.net/my lake/t",
+    "az://city.blob.core.windows.net/{c}/my lake/t",
+    "azure://City.blob.core.windows.net/{c}/my lake/t/",
+    "https://city.blob.core.windows.net/{c}/my%20lake/t?sv=1&sig=hunter2",
+    "https://city.privatelink.dfs.core.windows.net/{c}/my%20lake/t",
+    "az://{c}/my lake/t/**",
+    "abfss://{c}/my lake/t",
+]
+IN_GOOGLE = [
+    "gs://{b}/my lake/t",
+    "gcs://{b}/my lake/t/",
+    "https://storage.googleapis.com/{b}/my%20lake/t/day=1/part-0.parquet",
+    "https://{b}.storage.googleapis.com/my%20lake/t",
+    "https://storage.cloud.google.com/{b}/my%20lake/t",
+]
+ELSEWHERE = ["abfss://{c}@county.dfs.core.windows.net/my lake/t", "az://other/my lake/t", "s3://{b}/my lake/t"]
+
+
+def test_every_spelling_of_a_place_in_a_cloud(catalog, container, google_bucket, website):
+    for name, cloud in {"azure": container, "google": google_bucket}.items():
+        cloud.write("my lake/t/day=1/part-0.parquet")
+        catalog.crawl(f"{cloud.uri}/my lake", name=name)
+    catalog.crawl(website.write("open data/web.parquet"))
+    meant = dict.fromkeys(IN_AZURE, "azure/t") | dict.fromkeys(IN_GOOGLE, "google/t") | dict.fromkeys(ELSEWHERE)
+    meant = {text.format(c=container.name, b=google_bucket.name): name for text, name in meant.items()}
+    meant[f"{website.uri}/open data/web.parquet?raw=1"] = "web"
+
+    script = (f"CREATE TABLE sql{n} AS FROM read_parquet('{text}')" for n, text in enumerate(meant))
+    ingest_sql(catalog, ";".join(script), dialect="duckdb")
+    split = (re.fullmatch(r"(\w+://[^/]+)/(.*)", text) for text in meant)
+    ingest(catalog, *(event(f"j{n}", [dataset(one[2], one[1])], [f"event{n}"]) for n, one in enumerate(split)))
+    query = "SELECT downstream, upstream FROM lineage_edges JOIN datasets ON name = upstream WHERE source IS NOT NULL"
+    found = dict(rows(catalog, query))
+    for kind in ("sql", "event"):
+        assert {text: found.get(f"{kind}{n}") for n, text in enumerate(meant)} == meant
+    assert [catalog.dataset(text).name for text in meant if meant[text]] == [*filter(None, meant.values())]
+
+
+def test_stages_and_spark_tables_in_the_clouds(catalog, container):
+    container.write_all({"lake/t/part-0.parquet": None, "lake/u/part-0.parquet": None})
+    catalog.crawl(f"{container.uri}/lake")
+    loads = "COPY INTO loaded FROM @Landing/t/; COPY INTO @landing/u FROM loaded; COPY INTO other FROM @moved"
+    ingest_sql(catalog, loads, "loads.sql", dialect="snowflake")
+    stages = f"""CREATE STAGE landing URL = 'azure://city.blob.core.windows.net/{container.name}/lake/'
+        CREDENTIALS = (AZURE_SAS_TOKEN = '?sv=1&sig=hunter2');
+        CREATE STAGE moved URL = 'gcs://a'; CREATE OR REPLACE STAGE moved URL = 'gcs://b'"""
+    ingest_sql(catalog, stages, "stages.sql", dialect="snowflake")
+    wasbs = f"wasbs://{container.name}@city.blob.core.windows.net/lake/t"
+    ingest_sql(catalog, f"CREATE TABLE copied AS SELECT * FROM parquet.`{wasbs}`", "spark.sql", dialect="spark")
+    in_doubt = {"gs://a > @moved", "gs://b > @moved", "@moved > OTHER"}
+    assert edges(catalog) == {"lake/t > LOADED", "LOADED > lake/u", "lake/t > copied", *in_doubt}
+    assert values(catalog, "SELECT name FROM datasets WHERE name LIKE 'abfss%'") == []
+    exported = run("export", "openlineage").stdout
+    assert (f'"{container.uri}"' in exported, "hunter2" in everything_stored(catalog)) == (True, False)
+
+
+def test_a_container_with_no_account_means_the_one_that_fits(catalog, container, azurite, monkeypatch):
+    namesake = Container(azurite, OTHER_ACCOUNT, container.name)
+    for one in (container, namesake):
+        one.write_all({"both/part-0.parquet": None, f"of_{one.account}/part-0.parquet": None})
+        monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", one.connection_string)
+        catalog.crawl(f"az://{one.name}", name=one.account)
+    ingest(catalog, event("j", [dataset(name, f"az://{container.name}") for name in ("both", "of_city")], ["out"]))
+    assert edges(catalog) == {f"az://{container.name}/both > out", "city/of_city > out"}
 
 
 INPUTS = [("postgres://db", "shop.public.Orders"), ("file://host-a", "/in/x"), ("postgres://db", "shop.a.twice")]

@@ -1,16 +1,20 @@
 """A catalog on its way to a bucket, a folder or the web, and back."""
 
 import functools
+import os
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import duckdb
+import obstore
 import pytest
 
 import lakecat
+from clouds import account_sas
 from helpers import active, on_server, rows, run, run_json, value
 from lakecat_crawlers.stores.s3 import objects
 from prebuilt import prebuilt
@@ -24,13 +28,16 @@ def ana(catalog, lake):
     catalog.crawl(lake)
 
 
-@pytest.fixture(params=["folder", *on_server("s3")])
+@pytest.fixture(params=["folder", *on_server("bucket", "google_bucket", "container")])
 def place(request, tmp_path):
-    return (
-        f"{request.getfixturevalue('bucket').uri}/team.duckdb"
-        if request.param == "s3"
-        else str(tmp_path / "team.duckdb")
-    )
+    if request.param == "folder":
+        return str(tmp_path / "team.duckdb")
+    if request.param == "google_bucket":
+        request.getfixturevalue("google_requests")
+    return f"{request.getfixturevalue(request.param).uri}/team.duckdb"
+
+
+in_a_cloud = pytest.mark.parametrize("place", on_server("google_bucket", "container"), indirect=True)
 
 
 @pytest.fixture
@@ -99,6 +106,63 @@ def test_a_publish_that_comes_between_the_look_and_the_put_wins(ana, url, monkey
     with pytest.raises(lakecat.UnavailableError, match="Someone has just published"):
         ana.publish()
     assert tags(lakecat.open(url)) == ["bob"]
+
+
+@in_a_cloud
+@pytest.mark.parametrize("is_first", [True, False], ids=["creating", "replacing"])
+def test_the_clouds_refuse_a_put_that_has_been_overtaken(ana, place, is_first, monkeypatch):
+    (bob := lakecat.open("bob.duckdb")).pull(ana.path if is_first else ana.publish(place).location)
+    bob.set("orders", tags="bob")
+    ana.set("orders", tags="ana")
+    put = obstore.put
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(obstore, "put", put)
+        bob.publish(place)
+        return put(*arguments, **options)
+
+    monkeypatch.setattr(obstore, "put", overtaken)
+    with pytest.raises(lakecat.UnavailableError, match="Someone has just published"):
+        ana.publish(place)
+    assert tags(lakecat.open(place)) == ["bob"]
+
+
+def test_google_is_asked_for_the_generation_that_is_there(ana, google_bucket, google_requests, monkeypatch):
+    url = ana.publish(f"{google_bucket.uri}/team.duckdb").location
+    same_bytes = google_requests[-1].body
+    urlopen(Request(f"{os.environ['GOOGLE_BASE_URL']}/{url[5:]}", same_bytes, method="PUT")).close()
+    ana.set("orders", tags="ana")
+    assert ana.publish().is_uploaded
+    puts = [one.headers["x-goog-if-generation-match"] for one in google_requests if one.command == "PUT"]
+    assert puts == ["0", None, "2"]
+
+    monkeypatch.setenv("GOOGLE_BASE_URL", google_bucket.endpoint)
+    ana.set("orders", tags="again")
+    assert "cannot be replaced safely" in run("publish", status=3).stderr
+
+
+@in_a_cloud
+def test_a_catalog_in_a_cloud_that_is_absent_or_out_of_reach(ana, place, monkeypatch):
+    assert "There is no catalog at" in run("pull", place, status=2).stderr
+    assert "Name the catalog's file" in run("publish", place.rpartition("/")[0], status=2).stderr
+    assert active(lakecat.open(ana.publish(place).location)) == ["lake/orders"]
+    monkeypatch.setenv("GOOGLE_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.delenv("AZURE_STORAGE_CONNECTION_STRING", raising=False)
+    result = run("list", "-c", place)
+    assert ("lake/orders" in result.stdout, "Using the cached copy" in result.stderr) == (True, True)
+
+
+def test_a_signed_place_is_neither_shown_nor_remembered(ana, container, monkeypatch, tmp_path):
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", f"BlobEndpoint={container.endpoint}")
+    url, writer, reader = f"az://{container.name}/team.duckdb", account_sas("rwc"), account_sas("r")
+    said = run("publish", f"{url}?{writer}").output + run("pull", f"{url}?{reader}", "-c", "bob.duckdb").output
+    ana.set("orders", tags="ana")
+    said += (refusal := run("publish", f"{url}?{reader}", status=3).stderr)
+    assert "a SAS that may write" in refusal
+    assert "Say where" in run("publish", status=2).stderr
+    assert "no credentials were found" in run("list", "-c", url, status=3).stderr
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"sig=" not in stored + said.encode()
 
 
 def test_two_people_pull_edit_and_publish_at_once_and_nothing_is_lost(url):
