@@ -19,10 +19,13 @@ from servers import MariaDB, PostgreSQL, minio_server
 from serving import Server
 from town import make_town
 
+pytest_plugins = ["clouds"]
 SHARED = Path(os.environ.get("LAKECAT_TEST_DATA", Path(__file__).parents[2] / "shared"))
 # A test gets the mark of each of these fixtures that it uses. pyproject.toml says what the marks mean.
 MARKS = {
     "minio": "server",
+    "azurite": "server",
+    "azurite_with_tokens": "server",
     "postgresql_server": "server",
     "mariadb_server": "server",
     "site": "server",

@@ -18,7 +18,8 @@ import pyproj
 import shapely
 
 # The tests reach no network, and DuckDB's package has none of these extensions.
-NEEDS_EXTENSION = re.compile(r"ST_Read|delta_scan|iceberg_scan|TYPE (sqlite|postgres|mysql)|'s3://")
+_REMOTE = r"'(s3|gs|abfss|https?)://"
+NEEDS_EXTENSION = re.compile(r"ST_Read|delta_scan|iceberg_scan|TYPE (sqlite|postgres|mysql)|" + _REMOTE)
 
 
 def run_sql(code):
@@ -33,7 +34,7 @@ def loaded(snippet):
     if snippet.language == "sql":
         found = run_sql(snippet.code)
         return found is not None and found.to_pydict(), None
-    if "import duckdb" in snippet.code and "'s3://" in snippet.code:
+    if "import duckdb" in snippet.code and re.search(_REMOTE, snippet.code):
         return False, None
     with warnings.catch_warnings(action="ignore"):
         exec(snippet.code, scope := {})

@@ -53,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
             upstream.close()
         self.send_response_only(status)
         for name, value in headers:
-            if name.lower() != "transfer-encoding":
+            if name.lower() not in ("transfer-encoding", "connection"):
                 self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if fault == CUT else body)
