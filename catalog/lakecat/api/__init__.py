@@ -24,7 +24,7 @@ class Catalog(
 def open(path: PathLike | None = None, *, as_of: str | date | datetime | None = None) -> Catalog:
     """Open a catalog, by default `LAKECAT_CATALOG` or `catalog.duckdb`. It blocks no one; the first write creates it.
 
-    An `s3://` or `https://` catalog is read through a cached copy. With `as_of`, everything is read as the catalog
+    A catalog in a bucket or on the web is read through a cached copy. With `as_of`, everything is read as the catalog
     knew it at that time.
     """
     return Catalog(path, as_of=as_of)

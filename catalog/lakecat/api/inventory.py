@@ -34,7 +34,7 @@ class Inventory(Core):
         strict: bool = False,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> "CrawlReport":
-        """Crawl folders, files, S3 prefixes or servers; with none, every known source. Each source is one commit.
+        """Crawl folders, files, buckets or servers; with none, every known source. Each source is one commit.
 
         The keywords are the options of `lakecat crawl`. `progress` is called with the source's name, the number of
         files or tables read and the number to read. If a source cannot be listed in full, the rest is saved and

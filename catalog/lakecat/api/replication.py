@@ -16,7 +16,7 @@ class Replication(Core):
     def publish(
         self, location: PathLike | None = None, *, role: str | None = None, overwrite: bool = False
     ) -> "PublishReport":
-        """Put a compact copy at a path or on S3, unless a version is there that this catalog has not seen.
+        """Put a compact copy at a path or in a bucket, unless a version is there that this catalog has not seen.
 
         With `role`, the copy holds only what the policies let that role see.
         """

@@ -41,7 +41,7 @@ from lakecat.cli.shell import common_options, encoding_option, format_option, op
 @click.option("--anonymous/--no-anonymous", default=None, help="Read a public bucket without credentials. Remembered.")
 @click.option("--exact", is_flag=True, help="Count the rows of large files, tables and views, instead of estimating.")
 @click.option(
-    "--time-limit", metavar="DURATION", help="For each query on rows, or request to S3. Default: 30s. Remembered."
+    "--time-limit", metavar="DURATION", help="For each query on rows, or request to a store. Default: 30s. Remembered."
 )
 @encoding_option
 @click.option("--schema-registry", metavar="URL", help="Where the schemas of Kafka topics are. Remembered.")
@@ -52,8 +52,9 @@ from lakecat.cli.shell import common_options, encoding_option, format_option, op
 def crawl(locations: tuple[str, ...], **options: Any) -> None:
     """Catalog a folder, a file, a bucket, a database or Kafka.
 
-    LOCATION is a path, s3://bucket/prefix, or a URL such as postgresql://user@host/database, mysql://... or
-    kafka://host:9092. With none, crawl every known source again. A part of a known source refreshes just that part.
+    LOCATION is a path, a bucket (s3://, gs://, az:// or abfss://), one file at an https:// address, or a URL such as
+    postgresql://user@host/database, mysql://... or kafka://host:9092. With none, crawl every known source again. A part
+    of a known source refreshes just that part.
     """
     try:
         with _progress_bar() as progress:

@@ -31,7 +31,7 @@ _rename = click.option(
 @click.option("--overwrite", is_flag=True, help="Replace the catalog that is there, and lose what only it has.")
 @common_options
 def publish(location: str | None, **options: Any) -> None:
-    """Put a copy of the catalog at a path or s3://bucket/key.
+    """Put a copy of the catalog at a path, or at an s3://, gs://, az:// or abfss:// URL.
 
     It never replaces a version that this catalog has not seen. LOCATION is remembered.
     """
@@ -48,7 +48,7 @@ def publish(location: str | None, **options: Any) -> None:
 def pull(location: str | None, rename: dict[str, str]) -> None:
     """Merge a published catalog into this one, which need not exist yet.
 
-    LOCATION is a path, s3://bucket/key or an https:// URL, and is remembered.
+    LOCATION is a path, or an s3://, gs://, az://, abfss:// or https:// URL, and is remembered.
     """
     _print(open_catalog().pull(location, rename=rename))
 
