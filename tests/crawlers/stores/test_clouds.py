@@ -115,7 +115,7 @@ def test_rows_checks_policies_and_snippets(catalog, cloud):
     assert (file in in_duckdb, run_sql(in_duckdb)) == (True, None)
 
 
-def test_tables_vector_files_and_databases(catalog, cloud, lake):
+def test_tables_vector_files_databases_and_text(catalog, cloud, lake):
     deltalake.write_deltalake(lake / "delta", pa.table({"n": [1, 2], "city": ["a b", "c"]}), partition_by=["city"])
     deltalake.DeltaTable(lake / "delta").delete("n = 1")
     (tables := SqlCatalog("test", uri="sqlite:///:memory:")).create_namespace("n")
@@ -125,11 +125,12 @@ def test_tables_vector_files_and_databases(catalog, cloud, lake):
         frame.to_file(lake / name)
     with closing(sqlite3.connect(lake / "shop.sqlite")) as connection:
         connection.executescript("CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")
+    lake.write("feed.csv", b"stop,riders\nRing,1\n")
     cloud.upload(lake.root, "lake")
     catalog.crawl(f"{cloud.uri}/lake", strict=True)
     catalog.crawl(f"{cloud.uri}/lake/stops.shp", name="alone", strict=True)
     found = rows(catalog, "SELECT name, row_count FROM datasets")
-    assert [(count, len(catalog.dataset(name).read())) for name, count in found] == [(1, 1)] * 7
+    assert [(count, len(catalog.dataset(name).read())) for name, count in found] == [(1, 1)] * 8
     # Only deltalake itself applies deletion vectors.
     options = open_storage(cloud.uri, {}).polars_options()
     assert deltalake.DeltaTable(f"{cloud.uri}/lake/delta", storage_options=options).version() == 1

@@ -104,6 +104,14 @@ def test_vector_files_a_database_and_their_snippets(catalog, website, lake):
     assert f"<{website.uri}/parks.parquet>" in run("export", "rdf").stdout
 
 
+@pytest.mark.parametrize("lacks", [(), SERVERS["nothing but the bytes"]], ids=["ranges", "none"])
+def test_text_files(catalog, website, lacks):
+    website.lacks, text = lacks, b"stop,riders\nRing,1\nOper,2\n"
+    catalog.crawl(website.write("rows.csv", text) + "?accessType=DOWNLOAD", strict=True)
+    catalog.crawl(website.write("packed.csv.gz", gzip.compress(text)), strict=True)
+    assert [catalog.dataset(name).read()["stop"].tolist() for name in active(catalog)] == [["Ring", "Oper"]] * 2
+
+
 def test_a_redirect_gets_neither_the_login_nor_the_query(catalog, website):
     with answering((mirror := Website()).respond) as mirror.uri:
         target = mirror.write("blob", LARGE)
