@@ -15,7 +15,7 @@ from lakecat_crawlers.records import LocationError, SourceError
 from lakecat_crawlers.records.lineage import Reference
 from lakecat_crawlers.records.names import dotted, undotted
 from lakecat_crawlers.references import canonical, parse_reference
-from lakecat_crawlers.stores import Uri, canonical_uri
+from lakecat_crawlers.stores import Uri, canonical_uri, main_spelling
 
 _MOST_CANDIDATES = 10
 
@@ -179,6 +179,6 @@ def _uris(text: str) -> list[str]:
 
             uris.append(registry.locate(text).uri)
         elif text.strip():
-            uris.append(uri := canonical_uri(text))
+            uris += [uri := canonical_uri(text), main_spelling(uri)]
             uris += [os.path.realpath(uri).replace(os.sep, "/")] if Uri.parse(uri).is_local else []
     return uris
