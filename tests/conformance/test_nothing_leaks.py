@@ -34,6 +34,7 @@ from lakecat.web.api import ROUTES
 from lakecat_crawlers.connectors.registry import CONNECTORS
 from lakecat_crawlers.formats import all_formats
 from planted import SECRET, SPELLINGS
+from raw_files import arrow_bytes, avro_bytes, json_lines, orc_bytes, workbook_bytes
 from serving import Server
 from sharing import answers
 
@@ -49,6 +50,7 @@ QUERY = "INSERT INTO b SELECT x, {} FROM a -- {}".format(
     ", ".join("'" + one.replace("'", "''") + "'" for one in SPELLINGS), NAME
 )
 ROWS = pa.table({"email": [ADDRESS], "birth_date": [BORN]}, metadata={"note": TEXT})
+AS_TEXT = {"email": ADDRESS, "birth_date": str(BORN)}
 TABLES = f"""CREATE TABLE people (email VARCHAR(200) DEFAULT '{ORACLE}', birth_date DATE);
     INSERT INTO people VALUES ('{ADDRESS}', '{BORN}');
     CREATE VIEW notes AS SELECT {LITERAL} AS note, email FROM people;"""
@@ -89,6 +91,11 @@ def hudi(path):
 
 # Each writes to the path that it is given.
 FORMATS = {
+    "arrow": lambda path: path.write_bytes(arrow_bytes(ROWS)),
+    "avro": lambda path: path.write_bytes(
+        avro_bytes(dict.fromkeys(AS_TEXT, "string"), [AS_TEXT], metadata={"note": TEXT})
+    ),
+    "csv": lambda path: path.write_text(f"email,birth_date\n{ADDRESS},{BORN}\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(TABLES + COMMENTS).close(),
     "flatgeobuf": vector,
@@ -96,10 +103,14 @@ FORMATS = {
     "geopackage": vector,
     "hudi": hudi,
     "iceberg": iceberg,
+    "json": lambda path: path.write_text(json.dumps([AS_TEXT])),
+    "jsonl": lambda path: path.write_bytes(json_lines(AS_TEXT, AS_TEXT)),
+    "orc": lambda path: path.write_bytes(orc_bytes(ROWS)),
     "parquet": lambda path: pq.write_table(ROWS, path),
     "readings": lambda path: path.write_text(f"n\n{ADDRESS}\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "xlsx": lambda path: path.write_bytes(workbook_bytes(people=[list(AS_TEXT), [ADDRESS, BORN]])),
 }
 
 
