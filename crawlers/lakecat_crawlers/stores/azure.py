@@ -23,6 +23,8 @@ _HOST = re.compile(
     r"(?P<cloud>core\.(?:windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)|fabric\.microsoft\.com)(?::443)?",
     re.IGNORECASE,
 )
+# Any other ? is a part of a name.
+_SAS = re.compile(r"\?(?:(?:.*[?&])?sig=.*)?$")
 _EMULATOR = {"account_name": "devstoreaccount1", "use_emulator": "true"}
 # The settings of one account, with their names in a connection string and the variables that give them.
 _ACCOUNT_SETTINGS = {
@@ -76,7 +78,7 @@ class AzureStorage(CloudStorage):
         return server, place | {"endpoint": server}
 
     def _find_login(self) -> Config | None:
-        if signature := signature_for(self.uri, self.options).query:
+        if "sig=" in (signature := signature_for(self.uri, self.options).query):
             return {"credential_type": "sas_token", "sas_key": signature}
         given = self._given | _from_variables(_IDENTITY_SETTINGS)
         for kind, settings in _LOGINS.items():
@@ -140,7 +142,7 @@ def _respell(uri: Uri) -> Uri | None:
 
 
 def _locate(uri: Uri) -> Uri:
-    found = _respell(Uri.parse(str(uri).partition("?")[0]))
+    found = _respell(Uri.parse(_SAS.sub("", str(uri))))
     if found and found.scheme == "az" and re.fullmatch(r"[\w$-]+", found.host):
         given = _settings_of(None)
         if "account_name" not in given:

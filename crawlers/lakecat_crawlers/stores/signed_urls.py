@@ -29,10 +29,12 @@ class Signature(NamedTuple):
 
 
 def with_address(location: Location, typed: str) -> Location:
-    """The address that was given last stands, so one with no login or query takes away what was remembered."""
+    """A bare address leaves what was remembered as it is, and one that ends in `?` takes it away."""
     typed = typed.strip()
+    if "?" in location.uri:  # it is a part of a name
+        return location
     if not any(_signature_in(filled := filled_in(typed).strip())):
-        return replace(location, settings={ADDRESS: ""})
+        return replace(location, settings={ADDRESS: ""}) if filled.endswith("?") else location
     login, query, _ = _signature_in(REFERENCE.sub("", typed))
     pairs = parse_qsl(query, keep_blank_values=True)
     user, has_password, password = login.partition(":")

@@ -23,6 +23,7 @@ LOCATIONS = {
     "wasbs://raw@CITY.blob.core.windows.net": RAW,
     "az://raw/a": f"{RAW}/a",
     "az://raw?sv=1&sig=a/b": RAW,
+    "az://raw/why?=so": f"{RAW}/why?=so",
     "abfss://raw/a": f"{RAW}/a",
     "azure://city.blob.core.windows.net/raw/a": f"{RAW}/a",
     "https://city.blob.core.windows.net/raw/a%20b?sv=1&sig=x": f"{RAW}/a b",
@@ -133,7 +134,7 @@ def test_a_sas_in_the_location_lasts_for_one_crawl_unless_it_is_a_variable(bare,
     assert (list(file_counts(catalog)), "no credentials were found" in refusal) == ([f"{bare.name}/t"], True)
     monkeypatch.setenv("SAS", account_sas())
     assert is_read(address + "?${SAS}")
-    said += run("crawl", "--reread", "--strict").output
+    said += run("profile", "t").output + run("crawl", "--reread", "--strict").output
     assert "sig=" not in said + everything_stored(catalog)
 
 

@@ -66,6 +66,7 @@ def test_odd_characters_in_names(catalog, cloud):
     assert sorted(values(catalog, "SELECT uri FROM files")) == sorted(f"{cloud.uri}/{key}" for key in keys)
     for name in file_counts(catalog):
         assert len(catalog.dataset(name).read()) == len(catalog.dataset(name).scan().collect()) == 2
+    assert catalog.profile(next(name for name in file_counts(catalog) if "?" in name)).profiled
 
 
 def test_a_name_that_obstore_refuses_is_explained(cloud):

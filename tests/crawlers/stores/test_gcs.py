@@ -34,10 +34,9 @@ def log_in_with_gcloud(credentials):
 
 
 def test_spellings_of_a_location():
-    spellings = "gcs://b/a b/", "https://storage.googleapis.com/b/a%20b", "https://b.storage.googleapis.com/a%20b"
-    assert set(map(canonical_uri, spellings)) == {"gs://b/a b"}
-    signed = "https://storage.googleapis.com/b/a.parquet"
-    assert canonical_uri(f"{signed}?X-Goog-Signature=x") == signed
+    assert canonical_uri("gcs://b/a b/") == "gs://b/a b"
+    link = "https://storage.googleapis.com/b/a.parquet"
+    assert canonical_uri(f"{link}?X-Goog-Signature=x") == canonical_uri(link) == link
     assert "gcloud auth" in run("crawl", "gs://b/a?X-Goog-Signature=x", status=2).stderr
 
 
@@ -107,5 +106,6 @@ def test_an_emulator_gets_no_credentials(uri, google_requests, monkeypatch):
 def test_with_no_credentials_only_what_is_public_is_read(uri, google_bucket, catalog):
     google_bucket.allow("s3:GetObject")
     assert "no credentials were found. Run `gcloud auth" in run("crawl", uri, status=3).stderr
-    catalog.crawl(f"https://storage.googleapis.com/{google_bucket.name}/t.parquet")
+    catalog.crawl(f"{uri}/t.parquet")
     assert file_counts(catalog) == {"t": 1}
+    assert catalog.dataset(f"https://storage.googleapis.com/{google_bucket.name}/t.parquet").name == "t"

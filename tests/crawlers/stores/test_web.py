@@ -140,6 +140,7 @@ def test_a_variable_is_remembered_in_place_of_the_secret(catalog, website, monke
     monkeypatch.setenv("TOKEN", "s3cret")
     apply(catalog, json.dumps({"sources": {"t": {"location": location.replace("{url}", url)}}}))
     catalog.crawl(strict=True)
+    assert catalog.profile("t").profiled == ("t",)
     assert len(catalog.dataset("t").read()) == len(catalog.dataset("t").scan().collect()) == 2
 
     monkeypatch.setenv("TOKEN", "old-s3cret")
@@ -147,6 +148,14 @@ def test_a_variable_is_remembered_in_place_of_the_secret(catalog, website, monke
     error = run("crawl", status=3).stderr
     assert ("has expired" if "TOKEN" in location else "now names another server") in error
     assert "s3cret" not in error + everything_stored(catalog)
+
+
+def test_a_query_is_remembered_until_it_is_taken_away(catalog, website):
+    url, asked = website.write("t.parquet"), []
+    for ending in ("?v=1", "", "?v=2", "?", ""):
+        catalog.crawl(url + ending)
+        asked.append(website.requests[-1].path.partition("?")[2])
+    assert asked == ["v=1", "v=1", "v=2", "", ""]
 
 
 def test_a_file_that_is_gone(catalog, website):

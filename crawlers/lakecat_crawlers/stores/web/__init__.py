@@ -35,10 +35,10 @@ def _respell(uri: Uri) -> Uri:
 
 
 def _locate(uri: Uri) -> Uri:
-    """An address in a cloud's bucket is crawled as that bucket, unless it has a signature that only the web takes."""
+    """An address in a cloud is crawled as its bucket, if that store takes the signature that it may have."""
     plain = Uri.parse(shown(str(uri).strip()).partition("#")[0])
     cloud = Uri.parse(main_spelling(str(plain)))
-    if cloud.store and cloud.store.has_buckets and (cloud.store.locate or "?" not in str(uri)):
+    if cloud.store and cloud.store.has_buckets and cloud.store.locate:
         return Uri.parse(canonical_uri(str(cloud)))
     found = _respell(plain)
     if not found.path.strip("/"):

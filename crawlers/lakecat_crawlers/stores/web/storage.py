@@ -42,7 +42,7 @@ class WebStorage:
         if self._signature.is_lost:
             raise SourceError(
                 f"The address of {uri} had a secret in it, which is never stored. Give the whole address again, or "
-                "crawl it once as '${VARIABLE}', with the address in that variable."
+                "crawl it once as '${VARIABLE}', with the address in that variable. If it needs none, end it in '?'."
             )
         self._downloads: dict[Entry, IO[bytes]] = {}
         self._seeking = threading.Lock()
