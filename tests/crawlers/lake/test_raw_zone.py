@@ -197,7 +197,7 @@ def test_a_named_file_is_known_by_its_content_first(catalog, lake):
 
 
 def test_the_yaml_overrules_a_dialect(catalog, lake):
-    lake.write("feed/wards.csv", "made by hand\nПлощадь:size\nЖилая:1.234\nend:0\n".encode("koi8-r"))
+    lake.write("feed/wards.csv", "made by hand\nПлощадь:size\nЖилая:1.234\nend:0\n".encode("koi8-r"))  # noqa: RUF001
     lake.write("book.xlsx", workbook_bytes(a=[["Mitte", "Wedding"], ["x", "y"]], b=[["id"], [1]]))
     lake.write("other.csv", ORDERS)
     catalog.crawl(lake)
