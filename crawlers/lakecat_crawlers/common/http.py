@@ -15,7 +15,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class _WebRedirects(urllib.request.HTTPRedirectHandler):
     """urllib would also follow one to an FTP server."""
 
-    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:  # type: ignore[override]
+    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:
         request = super().redirect_request(*arguments)
         return request if request and request.type in ("http", "https") else None
 
