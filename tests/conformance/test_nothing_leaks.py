@@ -23,6 +23,7 @@ import pytest
 import shapely
 
 import lakecat
+from clouds import account_sas
 from events import dataset, event, ingest
 from helpers import LAKECAT, apply, everything_stored, rows, run, value, values
 from kafka_cluster import Cluster
@@ -33,11 +34,12 @@ from lakecat.web.api import ROUTES
 from lakecat_crawlers.connectors.registry import CONNECTORS
 from lakecat_crawlers.formats import all_formats
 from planted import SECRET, SPELLINGS
+from raw_files import arrow_bytes, avro_bytes, json_lines, orc_bytes, workbook_bytes
 from serving import Server
 from sharing import answers
 
 ADDRESS, BORN = "anna.smith@example.com", date(1931, 7, 19)
-MARKS = re.compile(f"{SECRET}|anna.smith|{BORN}", re.IGNORECASE)
+MARKS = re.compile(f"{SECRET}|sig=[^*]|anna.smith|{BORN}", re.IGNORECASE)
 TEXT = " and ".join(SPELLINGS)
 NAME = f"load --password {SECRET}"
 ORACLE = f"jdbc:oracle:thin:scott/{SECRET}@host"
@@ -48,6 +50,7 @@ QUERY = "INSERT INTO b SELECT x, {} FROM a -- {}".format(
     ", ".join("'" + one.replace("'", "''") + "'" for one in SPELLINGS), NAME
 )
 ROWS = pa.table({"email": [ADDRESS], "birth_date": [BORN]}, metadata={"note": TEXT})
+AS_TEXT = {"email": ADDRESS, "birth_date": str(BORN)}
 TABLES = f"""CREATE TABLE people (email VARCHAR(200) DEFAULT '{ORACLE}', birth_date DATE);
     INSERT INTO people VALUES ('{ADDRESS}', '{BORN}');
     CREATE VIEW notes AS SELECT {LITERAL} AS note, email FROM people;"""
@@ -88,6 +91,11 @@ def hudi(path):
 
 # Each writes to the path that it is given.
 FORMATS = {
+    "arrow": lambda path: path.write_bytes(arrow_bytes(ROWS)),
+    "avro": lambda path: path.write_bytes(
+        avro_bytes(dict.fromkeys(AS_TEXT, "string"), [AS_TEXT], metadata={"note": TEXT})
+    ),
+    "csv": lambda path: path.write_text(f"email,birth_date\n{ADDRESS},{BORN}\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(TABLES + COMMENTS).close(),
     "flatgeobuf": vector,
@@ -95,10 +103,14 @@ FORMATS = {
     "geopackage": vector,
     "hudi": hudi,
     "iceberg": iceberg,
+    "json": lambda path: path.write_text(json.dumps([AS_TEXT])),
+    "jsonl": lambda path: path.write_bytes(json_lines(AS_TEXT, AS_TEXT)),
+    "orc": lambda path: path.write_bytes(orc_bytes(ROWS)),
     "parquet": lambda path: pq.write_table(ROWS, path),
     "readings": lambda path: path.write_text(f"n\n{ADDRESS}\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "xlsx": lambda path: path.write_bytes(workbook_bytes(people=[list(AS_TEXT), [ADDRESS, BORN]])),
 }
 
 
@@ -147,6 +159,16 @@ def planner(request):
 
 # Each makes a source, and returns its location.
 SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, planner)}
+
+
+def signed_places(request):
+    """A location in each store that takes a signature, with the secret in its query."""
+    container, website = map(request.getfixturevalue, ("container", "website"))
+    container.write("people.parquet", ROWS)
+    return {
+        "azure": f"{container.uri}?{account_sas()}&note={SECRET}",
+        "web": website.write("web_people.parquet", ROWS).replace("://", f"://ana:{SECRET}@") + f"?k={SECRET}",
+    }
 
 
 def dbt():
@@ -241,6 +263,8 @@ def leaks(outputs):
 @pytest.mark.server
 def test_nothing_planted_comes_out(catalog, vault, request):
     said = [catalog.crawl(make(request), name=name) for name, make in SOURCES.items()]
+    for name, location in signed_places(request).items():
+        said.append(catalog.crawl(location, name=name))
     for connector, files in FILES.items():
         Path("in", connector).mkdir(parents=True)
         for name, text in files().items():
