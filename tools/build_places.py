@@ -16,8 +16,13 @@ import numpy as np
 import shapely
 
 from lakecat.discovery.places import ARCHIVE, key
+from lakecat_crawlers.geo.buffers import widened
 
 SEARCH_TOLERANCE, MAP_TOLERANCE = 0.01, 0.04
+# The outlines are drawn at 1:10 million, so a border may be a kilometre or two from where they have it. A territorial
+# sea is 22 km wide. The atlas lacks many atolls, so that of a nation of small islands is taken to be far wider.
+BORDER_METRES, SEA_METRES, ATOLL_METRES = 3500, (8000, 16_000, 30_000), 150_000
+LARGEST_SMALL_ISLAND = 0.05  # in square degrees
 # The atlas has names as they fit on a map.
 ABBREVIATIONS = {
     "Dem. Rep. ": "Democratic Republic of the ",
@@ -75,6 +80,21 @@ def countries(path: Path, tolerance: float) -> dict[str, shapely.Geometry]:
     return found
 
 
+def with_waters(land: shapely.Geometry, others: shapely.STRtree) -> shapely.Geometry:
+    """Each belt of sea keeps away from the land of other countries by half its width."""
+    parts = [part.simplify(SEARCH_TOLERANCE) for part in shapely.get_parts(polygons(land))]
+    is_atolls = all(part.area < LARGEST_SMALL_ISLAND for part in parts)
+    belts = [widened(shapely.union_all(parts), BORDER_METRES)]
+    for metres in (*SEA_METRES, *[ATOLL_METRES] * is_atolls):
+        belt = widened(belts[0].simplify(SEARCH_TOLERANCE), metres - BORDER_METRES)
+        near = [one for one in others.geometries[others.query(belt.buffer(1))] if one is not land]
+        foreign = shapely.union_all([one.intersection(belt.envelope.buffer(1)) for one in near])
+        belts.append(belt.difference(foreign.simplify(SEARCH_TOLERANCE).buffer(metres / 222_000, quad_segs=2)))
+    # What lies beyond a neighbour is that neighbour's sea.
+    pieces = shapely.get_parts(shapely.union_all(belts))
+    return shapely.MultiPolygon([one for one in pieces if one.intersects(land)]).simplify(SEARCH_TOLERANCE / 2)
+
+
 def rounded(shape: shapely.Geometry, digits: int) -> shapely.Geometry:
     return shapely.transform(shape, lambda points: points.round(digits))
 
@@ -118,7 +138,9 @@ def build(atlas: Path, populated_places: Path) -> dict[str, bytes | str]:
     }
     members: dict[str, bytes | str] = {name: json.dumps(one, separators=(",", ":")) for name, one in documents.items()}
     # Multiples of 1/1024 have few bits, and so compress well.
-    for number, shape in enumerate(detailed.values()):
+    all_land = shapely.STRtree(list(detailed.values()))
+    for number, land in enumerate(all_land.geometries):
+        shape = with_waters(land, all_land)
         members[f"countries/{number}.wkb"] = shapely.transform(shape, lambda xy: (xy * 1024).round() / 1024).wkb
     return members | {"LICENSE.world-atlas": (atlas / "LICENSE").read_bytes()}
 

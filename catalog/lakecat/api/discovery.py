@@ -1,6 +1,7 @@
 """Finding data, and asking about it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from duckdb import DuckDBPyRelation
@@ -75,6 +76,7 @@ class Discovery(Core):
         radius: str | float | None = None,
         intersects: Any = None,
         place: str | None = None,
+        exact: bool = False,
         limit: int | None = None,
         offset: int = 0,
     ) -> SearchResults:
@@ -84,6 +86,7 @@ class Discovery(Core):
         `resolution` is the coarsest to take, such as `10m`. `during` is `FROM..TO` or a pair. The area is one of
         `bbox` (west, south, east, north), `near` (longitude, latitude), `intersects` (WKT, GeoJSON, a vector file, a
         shapely geometry or a GeoDataFrame) and `place`. A `radius` such as `5km` widens any of the last three.
+        With `exact`, each dataset that may have data there is read to be certain.
         """
         values.require_text(during, bbox, bbox_crs, near, radius, intersects, place)
         given = {"source": source, "owner": owner, "tag": tag, "domain": domain, "data_format": data_format}
@@ -91,8 +94,15 @@ class Discovery(Core):
         given |= {"license": license, "resolution": None if resolution is None else str(resolution)}
         filters = {name: texts(some) for name, some in given.items() if some is not None}
         period = None if during is None else period_of(during)
-        area = area_of(bbox, bbox_crs, near, radius, intersects, place)
-        return search(self._file.read(), text_of(text or ""), filters, period, area, limit, offset)
+        area = area_of(bbox, bbox_crs, near, radius, intersects, place, self._file)
+        has_data = None
+        if exact:
+            from lakecat.discovery.exact_search import has_data_in
+
+            if area is None:
+                raise InputError("--exact reads data to be certain of an area. Give one, such as --bbox or --place.")
+            has_data = partial(has_data_in, self._file, area)
+        return search(self._file.read(), text_of(text or ""), filters, period, area, limit, offset, has_data)
 
     def blind_spots(
         self,

@@ -27,6 +27,7 @@ class Inventory(Core):
         allow_empty: bool = False,
         anonymous: bool | None = None,
         exact: bool = False,
+        footprints: bool | None = None,
         time_limit: Duration | None = None,
         encoding: str | None = None,
         schema_registry: str | None = None,
@@ -46,7 +47,7 @@ class Inventory(Core):
         globs = {"dataset": dataset, "split": split, "include": include, "exclude": exclude}
         given: dict[str, object] = {kind: texts(some) for kind, some in globs.items()}
         given |= {"anonymous": anonymous, "time_limit": None if time_limit is None else values.time_limit(time_limit)}
-        given |= {"encoding": values.encoding(encoding), "formats": texts(formats)}
+        given |= {"encoding": values.encoding(encoding), "formats": texts(formats), "footprints": footprints}
         options = {option: value for option, value in given.items() if value not in (None, [])}
         values.require_text(name, schema_registry, scheduler)
         return crawl(

@@ -39,6 +39,9 @@ from lakecat.cli.shell import common_options, encoding_option, format_option, op
 @click.option("--reread", is_flag=True, help="Read even files that look unchanged, and infer their types afresh.")
 @click.option("--allow-empty", is_flag=True, help="Accept that a source is now empty, and mark its datasets missing.")
 @click.option("--anonymous/--no-anonymous", default=None, help="Read a public bucket without credentials. Remembered.")
+@click.option(
+    "--footprints/--no-footprints", default=None, help="Read geometries and masks, for finer area searches. Remembered."
+)
 @click.option("--exact", is_flag=True, help="Count the rows of large files, tables and views, instead of estimating.")
 @click.option(
     "--time-limit", metavar="DURATION", help="For each query on rows, or request to a store. Default: 30s. Remembered."

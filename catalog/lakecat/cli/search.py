@@ -43,9 +43,12 @@ _COLUMNS = (
 )
 @click.option("--bbox-crs", metavar="CRS", help="The CRS that --bbox is in, if it is not in degrees.")
 @click.option("--near", metavar="LON,LAT", help="The area around a point.")
-@click.option("--radius", metavar="DISTANCE", help="How far around --near, such as 500m or 5km. Default: 0.")
+@click.option("--radius", metavar="DISTANCE", help="How far around --near, --intersects or --place, such as 5km.")
 @click.option("--intersects", metavar="WKT|FILE", help="The area of a geometry, or of those in a vector file.")
-@click.option("--place", metavar="NAME", help="The area of a country or a large city.")
+@click.option("--place", metavar="NAME", help="The area of a country, a large city or one of the YAML's places.")
+@click.option(
+    "--exact", is_flag=True, default=None, help="Read each dataset that may have data in the area, to be certain."
+)
 @click.option("--files", is_flag=True, help="List just the files to read, one a line.")
 @click.option(
     "--limit", type=click.IntRange(min=1), help=f"At most this many. Default: {_IN_A_TABLE} in a table, or else all."

@@ -7,6 +7,7 @@ from typing import Any
 from lakecat import values
 from lakecat.discovery.areas import Area, circle
 from lakecat.errors import InputError
+from lakecat.store.file import CatalogFile
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.records import Box
 
@@ -20,29 +21,33 @@ def area_of(
     radius: str | float | None,
     intersects: Any,
     place: str | None,
+    file: CatalogFile | None = None,
 ) -> Area | None:
+    """With a `file`, a place is first looked for among the boundaries that its YAML names."""
     given = {"--bbox": bbox, "--near": near, "--intersects": intersects, "--place": place}
     if len(flags := [flag for flag, value in given.items() if value is not None]) > 1:
         raise InputError(f"Give one area, not {' and '.join(flags)}.")
     if bbox_crs is not None and bbox is None:
         raise InputError("--bbox-crs says what the numbers of --bbox mean. Give --bbox too.")
-    if radius is not None and near is None:
-        raise InputError("--radius goes with --near LON,LAT.")
+    if radius is not None and (bbox is not None or not flags):
+        raise InputError("--radius goes with --near LON,LAT, --intersects or --place.")
+    metres = 0 if radius is None else values.metres(radius)
     if bbox is not None:
         box = boxes.normalized(Box(*values.bounding_box(bbox))) if bbox_crs is None else _projected(bbox, bbox_crs)
         return Area(box)
     if near is not None:
-        return circle(*_point(near), 0 if radius is None else values.metres(radius))
+        return circle(*_point(near), metres)
     if place is not None:
-        from lakecat.discovery import places
+        from lakecat.discovery import shapes
+        from lakecat.discovery.places import gazetteers
 
-        return places.area_named(place)
+        area = gazetteers.area_named(file, place)
+        return shapes.area_within(area.shape, metres) if metres else area
     if intersects is not None:
         from lakecat.discovery import shapes
 
-        return shapes.area_within(
-            shapes.read(os.fspath(intersects) if isinstance(intersects, os.PathLike) else intersects)
-        )
+        given_shape = os.fspath(intersects) if isinstance(intersects, os.PathLike) else intersects
+        return shapes.area_within(shapes.read(given_shape), metres)
     return None
 
 

@@ -17,6 +17,15 @@ class Area(NamedTuple):
 
     box: Box
     touches: Callable[[Any, Any, Any, Any], Any] | None = None
+    draw: Callable[[], Any] | None = None
+
+    @property
+    def shape(self) -> Any:
+        """A shapely geometry in WGS 84. Beside the antimeridian, it may reach past 180."""
+        import shapely
+
+        halves = [shapely.make_valid(shapely.box(*half)) for half in boxes.halves(self.box)]
+        return self.draw() if self.draw else shapely.union_all(halves)
 
     def file_boxes(self, cursor: Connection) -> str:
         """A query for the rows of `finest_box` that touch it."""
@@ -65,4 +74,11 @@ def circle(longitude: float, latitude: float, metres: float) -> Area:
         haversine = np.sin((nearest - own) / 2) ** 2 + math.cos(own) * np.cos(nearest) * np.sin(apart / 2) ** 2
         return haversine.min(axis=0) <= math.sin(reach / 2) ** 2 + 1e-20
 
-    return Area(box, touches)
+    def draw() -> Any:
+        import shapely
+
+        from lakecat_crawlers.geo.buffers import widened
+
+        return widened(shapely.Point(longitude, latitude), metres)
+
+    return Area(box, touches, draw)

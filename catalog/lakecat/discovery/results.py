@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import overload
+from typing import Any, overload
 
 from duckdb import DuckDBPyRelation
 
+from lakecat.discovery.areas import Area
 from lakecat.discovery.filters import WGS84
 from lakecat.inventory.blind_spots import BlindSpots
 from lakecat.store.format import Connection
@@ -39,6 +40,13 @@ _FACET_COUNTS = f"""
     GROUP BY facet, key
     HAVING spelling IS NOT NULL
     ORDER BY hits DESC, spelling"""
+_COVERS = """
+    WITH hit AS (SELECT dataset_id, name FROM lakecat_store.search_entry WHERE name IN (SELECT unnest(?::VARCHAR[])))
+    SELECT name, list(DISTINCT [round(edge, 3) FOR edge IN [west, south, east, north]])
+    FROM lakecat_store.finest_box JOIN hit USING (dataset_id)
+    WHERE west IS NOT NULL AND dataset_id IN (SELECT dataset_id FROM lakecat_store.box WHERE has_cover)
+    GROUP BY name
+    HAVING count(*) <= 1000"""
 
 
 @dataclass(frozen=True)
@@ -78,9 +86,11 @@ class SearchResults(Sequence[SearchHit]):
         files: str,
         unplaced: str | None,
         blind_spots: Callable[[], BlindSpots] = BlindSpots,
+        area: Area | None = None,
     ):
         self.hits, self.total, self._blind_spots = tuple(hits), total, blind_spots
         self._cursor, self._files, self._unplaced = cursor, files, unplaced
+        self._area = area
 
     @cached_property
     def unplaced(self) -> tuple[str, ...]:
@@ -91,6 +101,15 @@ class SearchResults(Sequence[SearchHit]):
     def blind_spots(self) -> BlindSpots:
         """What might have matched if lakecat could see it, and the hits whose row counts are not exact."""
         return self._blind_spots()
+
+    @property
+    def area(self) -> Any:
+        """What was searched, as a shapely geometry in WGS 84, if there was an area."""
+        return self._area and self._area.shape
+
+    def covers(self) -> dict[str, list[list[float]]]:
+        """The rows of `spatial_cover` for each hit that has a cover, as boxes, unless it has over a thousand."""
+        return dict(self._cursor.execute(_COVERS, [[hit.dataset for hit in self.hits]]).fetchall())
 
     def facets(self) -> dict[str, dict[str, int]]:
         """For each filter, how many of all the matches each value would keep, the commonest first."""

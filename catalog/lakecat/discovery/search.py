@@ -1,6 +1,6 @@
 """Finds datasets by words, by what they are, by time and by place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lakecat.discovery.areas import Area
 from lakecat.discovery.evidence import matched
@@ -66,7 +66,9 @@ def search(
     area: Area | None,
     limit: int | None,
     offset: int,
+    has_data: Callable[[str], bool] | None = None,
 ) -> SearchResults:
+    """`has_data` is asked about each dataset that may have data in the area."""
     if not all(isinstance(number, int) and 0 <= number < 2**62 for number in (limit or 0, offset)):
         raise InputError("limit and offset are whole numbers, and not negative.")
     tests, has_words = condition(cursor, filters, period), bool(text.strip())
@@ -84,6 +86,12 @@ def search(
         condition=tests + " AND status = 'active'" * bool(area),
     )
     [(total,)] = cursor.execute(query).fetchall()
+    if has_data:
+        false_hits = [
+            name for (name,) in cursor.execute("SELECT name FROM temp.found").fetchall() if not has_data(name)
+        ]
+        cursor.execute("DELETE FROM temp.found WHERE name IN (SELECT unnest(?::VARCHAR[]))", [false_hits])
+        total -= len(false_hits)
     page = f"FROM temp.found ORDER BY score DESC, name {'' if limit is None else f'LIMIT {limit}'} OFFSET {offset}"
     hits = _hits(cursor, text, page) if total and limit != 0 else []
     unplaced = _UNPLACED.format(joins=with_words, condition=tests) if area else None
@@ -105,7 +113,7 @@ def search(
             conditions["partial_count"] = f"dataset IN ({blind_spots.names_query(counted)})"
         return blind_spots.select(cursor, conditions, text.split())
 
-    return SearchResults(hits, total, cursor, _files(boxes, period), unplaced, unseen)
+    return SearchResults(hits, total, cursor, _files(boxes, period), unplaced, unseen, area)
 
 
 def _unread(filters: Mapping[str, Sequence[str]]) -> dict[str, str]:

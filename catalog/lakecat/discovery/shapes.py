@@ -13,6 +13,7 @@ from lakecat.errors import InputError
 from lakecat_crawlers.common.decoding import decoded
 from lakecat_crawlers.common.text import figures
 from lakecat_crawlers.geo import boxes
+from lakecat_crawlers.geo.buffers import widened
 from lakecat_crawlers.records import Box
 
 _WKT = re.compile(r"\s*(?:SRID=(\d+);)?\s*([A-Z][A-Z\s]*(?:\(.*|EMPTY))\s*", re.IGNORECASE | re.DOTALL)
@@ -97,8 +98,8 @@ def _unwrapped(shape: Any) -> Any:
     return shapely.transform(shape, lambda points: points + (points[:, :1] < 0) * [360, 0])
 
 
-def area_within(shape: Any, margin: float = 0) -> Area:
-    """`margin` is in degrees, for an outline that is known to be rough."""
+def area_within(shape: Any, metres: float = 0) -> Area:
+    """The shape, and all within that distance of it."""
     parts = np.array([shape])
     while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
         parts = shapely.get_parts(parts)
@@ -108,22 +109,20 @@ def area_within(shape: Any, margin: float = 0) -> Area:
     bounds = [Box(*edges) for edges in shapely.bounds(parts).tolist()]
     if not np.isfinite(shapely.get_coordinates(parts)).all() or not all(map(boxes.is_on_globe, bounds)):
         raise InputError("The geometry is not in degrees. Give it in WGS 84, or as SRID=27700;POINT (530000 180000).")
-    padded = [
-        boxes.normalized(Box(west - margin, south - margin, east + margin, north + margin))
-        for west, south, east, north in bounds
-    ]
-    box = boxes.cover(padded) or boxes.WORLD
     parts = shapely.make_valid(parts)
+    if metres:
+        return area_within(widened(shapely.union_all(parts), metres))
+    box = boxes.cover(map(boxes.normalized, bounds)) or boxes.WORLD
     shapely.prepare(parts)
     # A shape may reach past 180, where the boxes are a turn away.
     turns = [0] + [360] * any(one.east > 180 for one in bounds) + [-360] * any(one.west < -180 for one in bounds)
 
     def touches(west: Any, south: Any, east: Any, north: Any) -> Any:
         is_touched = np.zeros(len(west), bool)
-        pad = margin + 1e-9  # the box of a single point must still be a polygon
+        pad = 1e-9  # the box of a single point must still be a polygon
         for turn in turns:
             tree = shapely.STRtree(shapely.box(west + turn - pad, south - pad, east + turn + pad, north + pad))
             is_touched[tree.query(parts, predicate="intersects")[1]] = True
         return is_touched
 
-    return Area(box, touches)
+    return Area(box, touches, lambda: shapely.GeometryCollection(list(parts)))

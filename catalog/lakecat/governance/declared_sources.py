@@ -16,7 +16,18 @@ from lakecat_crawlers.connectors import registry
 from lakecat_crawlers.connectors.kafka import with_schema_registry
 from lakecat_crawlers.records import Location, LocationError, SourceError
 
-_OPTIONS = ("include", "exclude", "dataset", "split", "anonymous", "time_limit", "encoding", "formats", "dialects")
+_OPTIONS = (
+    "include",
+    "exclude",
+    "dataset",
+    "split",
+    "anonymous",
+    "time_limit",
+    "encoding",
+    "formats",
+    "dialects",
+    "footprints",
+)
 
 
 def sync(commit: Commit, entries: Sequence[Entry], before: Mapping[tuple[str, str], Any]) -> list[Declaration]:

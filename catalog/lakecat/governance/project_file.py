@@ -54,6 +54,8 @@ class Source(Strict):
     anonymous: bool | None = None
     schema_registry: Address | None = None
     time_limit: TimeLimit | None = None
+    footprints: bool | None = None
+    """Whether a crawl reads geometries and masks, for finer area searches."""
     formats: Texts | None = None
     """The formats of files to take, or `all`."""
     dialects: dict[Text, Dialect] | None = None
@@ -112,6 +114,8 @@ def _attributes_of(level: attributes.Level) -> Any:
     keys: dict[str, Any] = {}
     for one in (one for one in attributes.ATTRIBUTES if level in one.levels):
         single = Literal[one.type.choices] if one.type.choices else _YAML_TYPES.get(one.type, Text)
+        if one.type in (attributes.START, attributes.END, attributes.DISTANCE, attributes.LICENSE):
+            single = Annotated[Text, AfterValidator(checked(one.parse))]
         keys[one.key] = (Texts if one.plural else single) | None, Field(None, description=one.help)
     return create_model("Attributes", __base__=Strict, **keys)
 
@@ -145,6 +149,18 @@ class Defaults(_DatasetAttributes):  # type: ignore[misc, valid-type]
 def _for_all_datasets(data: Any) -> Any:
     is_flat = isinstance(data, dict) and any(not isinstance(value, dict | None) for value in data.values())
     return {"*": data} if is_flat else data
+
+
+class Gazetteer(Strict):
+    """A layer of boundaries whose areas `--place` knows by their names."""
+
+    names: Texts = ["name"]
+    """The columns that hold them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_columns(cls, data: Any) -> Any:
+        return {"names": data} if isinstance(data, str | list) else data
 
 
 class Rule(Strict):
@@ -242,6 +258,8 @@ class Project(Strict):
         dict[Text, Defaults], BeforeValidator(_for_all_datasets, json_schema_input_type=dict[str, Defaults] | Defaults)
     ] = Field({}, json_schema_extra={"kind": "default"})
     """Like `datasets`, but these only fill gaps. Without a name or glob, they hold for every dataset."""
+    places: dict[Text, Gazetteer] = Field({}, json_schema_extra={"kind": "gazetteer"})
+    """By the name of a dataset of boundaries."""
     terms: dict[Text, Term] = Field({}, json_schema_extra={"kind": "term"})
     """The glossary."""
     entities: dict[Text, Entity] = Field({}, json_schema_extra={"kind": "entity"})

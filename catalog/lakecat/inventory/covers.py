@@ -2,18 +2,35 @@
 
 from collections.abc import Sequence
 
-from lakecat.inventory.dataset_rows import COLUMNS, Row
+from lakecat.inventory.dataset_rows import Row
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query
 from lakecat.store.format import sql_text
 
 _NEW = """dataset_id BIGINT, path VARCHAR, column_name VARCHAR, version BIGINT,
     west DOUBLE, south DOUBLE, east DOUBLE, north DOUBLE"""
-_IS_IN = """EXISTS (
-    FROM {0} AS other
-    WHERE other.dataset_id = {1}.dataset_id AND other.path IS NOT DISTINCT FROM {1}.path
-        AND other.column_name = {1}.column_name
-)"""
+_IS_SAME = """{0}.dataset_id = {1}.dataset_id AND {0}.path IS NOT DISTINCT FROM {1}.path
+    AND {0}.column_name = {1}.column_name"""
+# A cover finds nothing that the one box would not.
+_CLIPPED = f"""
+    FROM (
+        SELECT
+            new.dataset_id, new.path, new.column_name, version,
+            CASE WHEN box.west <= box.east THEN greatest(new.west, box.west) ELSE new.west END AS west,
+            CASE WHEN box.west <= box.east THEN least(new.east, box.east) ELSE new.east END AS east,
+            greatest(new.south, box.south) AS south, least(new.north, box.north) AS north
+        FROM temp.new_cover AS new JOIN lakecat_store.box ON {_IS_SAME.format("new", "box")}
+        ORDER BY new.rowid
+    )
+    WHERE west <= east AND south <= north"""
+
+
+def add_covers(commit: Commit, rows: Sequence[Row]) -> None:
+    """They take the place of their files' earlier covers."""
+    if rows:
+        commit.temporary("new_cover", _NEW, rows)
+        commit.delete(schema.COVER, f"EXISTS (FROM temp.new_cover WHERE {_IS_SAME.format('new_cover', 'cover')})")
+        commit.insert(schema.COVER, Query(_CLIPPED))
 
 
 def drop_outdated_covers(commit: Commit, ids: list[int]) -> None:
@@ -22,12 +39,8 @@ def drop_outdated_covers(commit: Commit, ids: list[int]) -> None:
         commit.delete(schema.COVER, outdated, {"ids": ids, "now": commit.committed_at})
 
 
-def record_covers(commit: Commit, ids: list[int], rows: Sequence[Row]) -> None:
-    """The rows take the place of their files' earlier covers. Each box of those datasets is told whether it has one."""
-    if rows:
-        commit.temporary("new_cover", _NEW, rows)
-        commit.delete(schema.COVER, _IS_IN.format("temp.new_cover", "cover"))
-        commit.insert(schema.COVER, Query(f"SELECT {COLUMNS[schema.COVER]} FROM temp.new_cover"))
+def mark_covered_boxes(commit: Commit, ids: list[int]) -> None:
+    """A search then goes by the cover alone."""
     if commit.rows(f"FROM {schema.COVER} LIMIT 1"):
-        is_covered = f"dataset_id IN (SELECT unnest(?)) AND {_IS_IN.format(schema.COVER, 'stored')}"
-        commit.update(schema.BOX, f"has_cover = true WHERE {is_covered}", [ids])
+        is_covered = f"EXISTS (FROM {schema.COVER} WHERE {_IS_SAME.format('cover', 'stored')})"
+        commit.update(schema.BOX, f"has_cover = true WHERE dataset_id IN (SELECT unnest(?)) AND {is_covered}", [ids])

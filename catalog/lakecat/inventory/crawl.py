@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from lakecat.errors import InputError
@@ -137,9 +138,21 @@ def _crawl_one(file: CatalogFile, request: Request, progress: Progress, is_typed
             scan = run_scan(request, target, memory, saved_progress, partial(progress, target.source.name))
         file.trust.add(filter(None, [target.source.asks]))
         report = record_scan(commit, scan)
-    if not scan.error:
-        discard_progress(saved_progress)
-    return report
+    if scan.error:
+        return report
+    discard_progress(saved_progress)
+    return _with_footprints(file, request, report) if target.source.options.get("footprints") else report
+
+
+def _with_footprints(file: CatalogFile, request: Request, report: SourceReport) -> SourceReport:
+    """It may take long, so the crawl has been saved first."""
+    from lakecat.inventory.footprints import find_footprints
+
+    if (found := find_footprints(file, source=report.source)).rows:
+        with file.write(CommitKind.PROFILE, request.location.uri, "--footprints") as commit:
+            found.record(commit)
+    failures = (f"{name} has no cover, so a search goes by its boxes: {why}" for name, why in found.failed.items())
+    return replace(report, notices=(*report.notices, *failures))
 
 
 def _never_reached(name: str, kind: str, uri: str, error: str) -> SourceReport:

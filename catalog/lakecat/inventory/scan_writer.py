@@ -3,7 +3,7 @@
 import uuid
 from itertools import chain
 
-from lakecat.inventory.covers import drop_outdated_covers, record_covers
+from lakecat.inventory.covers import add_covers, drop_outdated_covers, mark_covered_boxes
 from lakecat.inventory.dataset_rows import COLUMNS
 from lakecat.inventory.lineage_writer import record_crawled
 from lakecat.inventory.report import CrawlProblem, SourceReport
@@ -75,7 +75,8 @@ def _record_datasets(commit: Commit, datasets: Batch) -> None:
         scope, rows = {columns.partition(",")[0]: list(own)}, Rows(columns, chain.from_iterable(own.values()))
         if table is schema.COVER:
             drop_outdated_covers(commit, list(own))
-            record_covers(commit, list(own), list(rows.values))
+            add_covers(commit, list(rows.values))
+            mark_covered_boxes(commit, list(own))
         elif table.kind is Kind.EVENTS:
             commit.append(table, rows)
         elif table.kind is Kind.CURRENT:

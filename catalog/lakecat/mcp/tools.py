@@ -43,7 +43,7 @@ class Tools:
         bbox: Annotated[
             list[float] | None, Field(min_length=4, max_length=4, description="West, south, east, north in WGS 84.")
         ] = None,
-        place: Annotated[str | None, Field(description="A country or a large city, in place of bbox.")] = None,
+        place: Annotated[str | None, Field(description="A country, a city or a team's own area, for bbox.")] = None,
         near: Annotated[
             list[float] | None, Field(min_length=2, max_length=2, description="Longitude and latitude, with radius.")
         ] = None,
@@ -54,12 +54,15 @@ class Tools:
         tag: str | None = None,
         limit: Limit = 10,
         offset: Offset = 0,
+        license: Annotated[str | None, Field(description="An SPDX id such as CC-BY-4.0, or `open`.")] = None,
+        resolution: Annotated[str | None, Field(description="This fine or finer, such as 10m.")] = None,
     ) -> Answer:
         """Find datasets and metrics by words, by area on Earth, or both, the best first.
 
         Words are looked for in names, columns, descriptions, tags and the glossary, with its synonyms and translations.
         """
         given: dict[str, Any] = {"bbox": bbox, "place": place, "near": near, "radius": radius, "during": during}
+        given |= {"license": license, "resolution": resolution}
         found = self._catalog.search(text, **given, source=source, owner=owner, tag=tag, limit=limit, offset=offset)
         shown = ("dataset", "description", "format", "row_count", "matched", "crs")
         hits = [{key: getattr(hit, key) for key in shown} for hit in found]

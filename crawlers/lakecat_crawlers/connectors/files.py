@@ -1,7 +1,7 @@
 """Folders, buckets and single files. What is in them is up to the formats, and how to reach them up to the stores."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from lakecat_crawlers.common.snippets import Snippet, SnippetTarget
 from lakecat_crawlers.connectors.protocol import Connector, ConnectorTraits
 from lakecat_crawlers.formats import FORMATS, HEAD_BYTES, all_formats, format_by_content, format_by_name
-from lakecat_crawlers.records import CrawlJob, Location, Record, SourceError
+from lakecat_crawlers.records import Box, CrawlJob, Location, Record, SourceError
 from lakecat_crawlers.stores import Uri, canonical_uri
 
 if TYPE_CHECKING:
@@ -41,6 +41,12 @@ class Lake(Connector):
             raise SourceError(f"No plugin for the format {dataset.format} is installed")
         dataset = replace(dataset, options={**dataset.options, "settings": dataset.settings})
         return data_format.open_rows(dataset) or FileRows(dataset, data_format)
+
+    def cover(self, dataset: "StoredDataset") -> Sequence[Box]:
+        from lakecat_crawlers.formats.covers import cover_of_file
+
+        dataset = replace(dataset, options={**dataset.options, "settings": dataset.settings})
+        return cover_of_file(dataset, data_format) if (data_format := FORMATS.get(dataset.format)) else ()
 
     def snippets(self, target: SnippetTarget) -> Iterator[Snippet]:
         return data_format.snippets(target) if (data_format := FORMATS.get(target.format)) else iter(())

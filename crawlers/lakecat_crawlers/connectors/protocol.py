@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from lakecat_crawlers.common.addresses import Address
 from lakecat_crawlers.common.snippets import Snippet, SnippetTarget
 from lakecat_crawlers.connectors.input_files import IngestJob, InputFile
-from lakecat_crawlers.records import CrawlJob, Location, Record
+from lakecat_crawlers.records import Box, CrawlJob, Location, Record
 
 if TYPE_CHECKING:
     from lakecat_crawlers.rows.reader import RowReader, StoredDataset
@@ -66,6 +66,10 @@ class Connector:
     def open_rows(self, dataset: "StoredDataset") -> "RowReader":
         """A reader for a dataset that it has crawled, for a connector that `has_rows`."""
         raise NotImplementedError
+
+    def cover(self, dataset: "StoredDataset") -> Sequence[Box]:
+        """Boxes in WGS 84 that hold all the data in the files of a dataset that has no rows, if it can find any."""
+        return ()
 
     def snippets(self, target: SnippetTarget) -> Iterator[Snippet]:
         """Code that loads one of its datasets in other tools."""

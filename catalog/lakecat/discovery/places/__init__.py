@@ -12,8 +12,6 @@ from lakecat.discovery.areas import Area, circle
 from lakecat.errors import InputError
 
 ARCHIVE = Path(__file__).with_name("natural_earth.zip")
-# The outlines are drawn at 1:10 million, and a coast may be a kilometre or two from where they have it.
-_MARGIN_DEGREES = 0.02
 _SMALLEST_CITY_METRES = 5000
 # A city is taken as a circle, with about 800 people to the square kilometre.
 _METRES_PER_ROOT_OF_POPULATION = 20
@@ -27,14 +25,14 @@ def outlines() -> dict[str, Any]:
 
 
 def area_named(text: str) -> Area:
-    """A country, or else the largest city of that name. `Vienna, Austria` says which."""
+    """A country with its coastal waters, or else the largest city of that name. `Vienna, Austria` says which."""
     countries, cities = _gazetteer()
     if key(text) in countries:
         import shapely
 
         from lakecat.discovery.shapes import area_within
 
-        return area_within(shapely.from_wkb(_member(f"countries/{countries[key(text)]}.wkb")), _MARGIN_DEGREES)
+        return area_within(shapely.from_wkb(_member(f"countries/{countries[key(text)]}.wkb")))
     name, _, region = text.rpartition(",")
     for wanted, within in ((key(text), ""), (key(name), key(region))):
         for names, country, state, longitude, latitude, population in cities:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lakecat.errors import CatalogError
+from lakecat.inventory.footprints import find_footprints
 from lakecat.inventory.loader import Loader
 from lakecat.inventory.names import resolve
 from lakecat.inventory.refresh import refresh
@@ -67,11 +68,13 @@ def profile(file: CatalogFile, texts: Sequence[str], reread: bool, time_limit: f
             found[name] = _profile(file, name, reread, time_limit)
         except (CatalogError, SourceError) as error:
             failed[name] = f"{str(error).rstrip('.')}."
-    if new := [one for one in found.values() if one]:
+    new, footprints = [one for one in found.values() if one], find_footprints(file, list(found))
+    if new or footprints.rows:
         with file.write(CommitKind.PROFILE, *(names if texts else ())) as commit:
             scope = {"dataset_id": [one.dataset_id for one in new]}
             commit.sync(schema.PROFILE, scope, Rows(_PROFILE_COLUMNS, (row for one in new for row in one.columns)))
             commit.sync(schema.SAMPLED_CLASS, scope, Rows(_CLASS_COLUMNS, (row for one in new for row in one.classes)))
+            footprints.record(commit)
     profiled = tuple(name for name, one in found.items() if one)
     return ProfileReport(profiled, tuple(name for name in found if not found[name]), failed)
 

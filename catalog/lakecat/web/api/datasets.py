@@ -14,6 +14,11 @@ _IN_BOX = """
     FROM spatial_index
     WHERE dataset = $1 AND uri IN (SELECT uri FROM files_in_bbox($2, $3, $4, $5) WHERE dataset = $1)
     ORDER BY uri, column_name, west"""
+# With more files than this, their boxes already show where the data is.
+_MOST_COVERED = 50
+_COVERS = """
+    SELECT uri, column_name, list([west, south, east, north]) FROM spatial_cover WHERE dataset = ?
+    GROUP BY ALL HAVING count(*) > 2"""
 
 
 def dataset(request: ApiRequest) -> Row:
@@ -44,8 +49,13 @@ def footprints(request: ApiRequest) -> Row:
     request.takes("dataset", "bbox", *PAGING)
     found = _subject(request)
     if not (bbox := request.text("bbox")):
-        return request.page_of(found.footprints())
-    return request.page_of(request.catalog.sql(_IN_BOX, [found.name, *values.bounding_box(bbox)]))
+        page = request.page_of(found.footprints())
+    else:
+        page = request.page_of(request.catalog.sql(_IN_BOX, [found.name, *values.bounding_box(bbox)]))
+    if 0 < page["total"] <= _MOST_COVERED:
+        covers = {(uri, column): own for uri, column, own in request.catalog.sql(_COVERS, [found.name]).fetchall()}
+        page["items"] = [row | {"cover": covers.get((row["uri"], row["column_name"]))} for row in page["items"]]
+    return page
 
 
 def related(request: ApiRequest) -> Row:

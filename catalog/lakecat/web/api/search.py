@@ -1,5 +1,6 @@
 """Search by words, filters and place."""
 
+import json
 import re
 from dataclasses import asdict
 from typing import Any
@@ -7,13 +8,13 @@ from typing import Any
 import lakecat
 from lakecat.web.api.request import PAGING, ApiRequest, Row, ending
 
-_FILTERS = ("source", "owner", "tag", "domain", "data_format", "column", "crs", "status")
-_SCOPES = ("during", "bbox", "bbox_crs", "near", "radius", "intersects", "place")
+_FILTERS = ("source", "owner", "tag", "domain", "data_format", "column", "crs", "status", "license")
+_SCOPES = ("resolution", "during", "bbox", "bbox_crs", "near", "radius", "intersects", "place")
 _LONGEST_TEXT = 500
 
 
 def search(request: ApiRequest) -> Row:
-    request.takes("q", *_FILTERS, *_SCOPES, "facets", *PAGING)
+    request.takes("q", *_FILTERS, *_SCOPES, "facets", "map", *PAGING)
     text = request.text("q")
     given: dict[str, Any] = {name: value for name in _SCOPES if (value := request.text(name))}
     given |= {name: values for name in _FILTERS if (values := request.texts(name))}
@@ -27,7 +28,19 @@ def search(request: ApiRequest) -> Row:
     results = request.catalog.search(text, **given, limit=request.limit, offset=request.offset)
     answer = request.page([asdict(hit) for hit in results], results.total) | {"unplaced": len(results.unplaced)}
     answer |= ending(results.blind_spots)
+    if request.text("map") not in (None, "false"):
+        answer |= {"covers": results.covers(), "area": None if "bbox" in given else _outline(results.area)}
     return answer if request.text("facets") in (None, "false") else answer | {"facets": results.facets()}
+
+
+def _outline(shape: Any) -> object:
+    """As GeoJSON, with no more detail than a screen shows."""
+    import shapely
+
+    if shape is None:
+        return None
+    west, south, east, north = shape.bounds
+    return json.loads(shapely.to_geojson(shape.simplify(min(0.02, max(east - west, north - south) / 2000))))
 
 
 def _shape(text: str) -> object:

@@ -20,6 +20,11 @@ function Facts({ facts }) {
   return html`<dl class="facts-list">${facts.map(([label, value]) => value && html`<dt>${label}</dt><dd>${value}</dd>`)}</dl>`;
 }
 
+function dataTime({ time_start: start, time_end: end }) {
+  const [first, last] = [start, end].map((time) => time?.slice(0, 10));
+  return first === last ? first : `${first ?? "any time"} to ${last ?? "now"}`;
+}
+
 function About({ dataset, meanings }) {
   const terms = meanings.filter((one) => one.kind === "term" && !one.column_name);
   const search = (name) => dataset[name] && html`<a href=${link("", { [name]: dataset[name] })}>${dataset[name]}</a>`;
@@ -28,11 +33,18 @@ function About({ dataset, meanings }) {
     ["Owner", dataset.owner ? html`<${Owner} value=${dataset.owner} />` : html`<span class="muted">Nobody yet. Name one with <code>lakecat set --owner</code></span>`],
     ["Contacts", dataset.contacts.join(", ")],
     ["Domain", search("domain")],
+    ["Title", dataset.title],
+    ["Licence", search("license")],
+    ["Attribution", dataset.attribution],
+    ["Keywords", dataset.keywords.join(", ")],
+    ["Data time", dataTime(dataset)],
+    ["Resolution", dataset.resolution_metres && `${Number(dataset.resolution_metres.toPrecision(3))} m`],
     ["Terms", terms.length > 0 && html`<${Terms} values=${terms} />`],
     ["Entities", [...new Set(meanings.filter((one) => one.kind === "entity").map((one) => one.name))].join(", ")],
     ["Source", search("source")],
     ["Location", dataset.uri && html`<span class="copyable"><code>${dataset.uri.split(/(?<=\/)/).map((part) => html`${part}<wbr />`)}</code><${CopyButton} text=${dataset.uri} label="Copy the location" /></span>`],
     ["Partitions", dataset.partition_keys?.join(" / ")],
+    ["Dialect", dataset.dialect && html`<code>${dataset.dialect}</code>`],
     ["Version", format.number(dataset.version)],
     ["Aliases", dataset.aliases.join(", ")],
     ["Kept for", format.period(dataset.retention_seconds)],
@@ -52,7 +64,7 @@ function Footprints({ dataset, extents }) {
   const { items = [], total = 0 } = answer.data ?? {};
   const footprints = useMemo(() => [
     ...extents.map((extent) => ({ box: edges(extent), kind: "extent" })),
-    ...items.map((box) => ({ box: edges(box), label: box.uri.replace(`${dataset.uri}/`, ""), kind: total > 3 ? "footprint one-of-many" : "footprint" })),
+    ...items.map((box) => ({ box: edges(box), cover: box.cover, label: box.uri.replace(`${dataset.uri}/`, ""), kind: total > 3 ? "footprint one-of-many" : "footprint" })),
   ], [answer.data, dataset]);
   const hasMany = bbox !== null || total > MOST_FOOTPRINTS;
   useEffect(() => void (map && fit(map, extents.map(edges))), [map]);

@@ -29,6 +29,17 @@ export function boundsOfAll(boxes) {
   return width(pacific) < Math.min(180, width(atlantic) - 1) ? pacific : atlantic;
 }
 
+/** Of a GeoJSON geometry, without the small parts that lie far from its largest, as overseas territories do. */
+export function boxOfOutline(geometry) {
+  const partsOf = ({ type, geometries, coordinates }) =>
+    geometries?.flatMap(partsOf) ?? (type.startsWith("Multi") ? coordinates.map((one) => ({ type: type.slice(5), coordinates: one })) : [{ type, coordinates }]);
+  const all = partsOf(geometry).map((part) => L.geoJSON(part).getBounds());
+  const size = (bounds) => bounds.getNorthWest().distanceTo(bounds.getSouthEast());
+  const largest = all.reduce((best, one) => (size(one) > size(best) ? one : best));
+  const main = all.filter((one) => size(one) >= size(largest) / 2 || largest.pad(1).intersects(one));
+  return boxOf(boundsOfAll(main.map((one) => [one.getWest(), one.getSouth(), one.getEast(), one.getNorth()])));
+}
+
 export function degrees(value, [positive, negative]) {
   const angle = round(wrap(value));
   return `${Math.abs(angle)}°${angle % 180 ? (angle > 0 ? positive : negative) : ""}`;

@@ -30,6 +30,16 @@ function captions(map, shapes) {
   });
 }
 
+/** A cover's boxes are one shape, so that it is pointed at as a whole. */
+function shapeOf({ cover, outline }, bounds, options) {
+  const near = bounds.getCenter().lng;
+  if (outline) return L.geoJSON(outline, { ...options, pointToLayer: (_, place) => L.circleMarker(place, options) });
+  if (!cover) return L.rectangle(bounds, options);
+  const corners = (box) => [box.getSouthWest(), box.getNorthWest(), box.getNorthEast(), box.getSouthEast()];
+  const filled = { className: `${options.className} cover`, fillOpacity: Math.max(options.fillOpacity, 0.1), fillRule: "nonzero", smoothFactor: 0 };
+  return L.polygon(cover.map((box) => [corners(boundsOf(box, near))]), { ...options, ...filled });
+}
+
 /** The largest lie lowest, so that all can be pointed at. One too small to see is a dot. */
 function draw(map, footprints, handlers) {
   // They often lie on one another. Many very faint fills would round to grey, so then there are only outlines.
@@ -38,10 +48,10 @@ function draw(map, footprints, handlers) {
     const bounds = boundsOf(footprint.box, map.getCenter().lng);
     const span = map.project(bounds.getSouthEast()).subtract(map.project(bounds.getNorthWest()));
     const isDot = Math.max(span.x, span.y) < SMALLEST_PIXELS;
-    const isAround = bounds.contains(map.getBounds()) || bounds.getEast() - bounds.getWest() > 300;
+    const isAround = !footprint.cover && (bounds.contains(map.getBounds()) || bounds.getEast() - bounds.getWest() > 300);
     const className = `${footprint.kind ?? "footprint"} ${isDot ? "dot" : ""} ${isAround ? "around" : ""}`;
     const options = { className, fillOpacity, interactive: Boolean(footprint.label) };
-    const shape = isDot ? L.circleMarker(bounds.getCenter(), { ...options, radius: 5 }) : L.rectangle(bounds, options);
+    const shape = isDot ? L.circleMarker(bounds.getCenter(), { ...options, radius: 5 }) : shapeOf(footprint, bounds, options);
     if (footprint.label) {
       shape.bindTooltip(() => textElement(footprint.label), { sticky: true, direction: "top" });
       shape.on("click", () => handlers.current.onPick?.(footprint));
@@ -53,7 +63,8 @@ function draw(map, footprints, handlers) {
   return L.layerGroup([...drawn, ...captions(map, drawn)]).addTo(map);
 }
 
-/** A footprint has a `box`, and perhaps a `label`, a `caption` and a `kind`. `children(map)` are laid over the map. */
+/** A footprint has a `box`, and perhaps a `label`, a `caption`, a `kind`, and a `cover` or an `outline` to draw for the box.
+ * `children(map)` are laid over the map. */
 export function FootprintMap({ title, footprints, pointed, onPoint, onPick, onReady, wheelZooms = true, children }) {
   const [element, inset, shapes, handlers] = [useRef(), useRef(), useRef(), useRef()];
   const [map, setMap] = useState();
@@ -83,7 +94,7 @@ export function FootprintMap({ title, footprints, pointed, onPoint, onPick, onRe
   }, [map, tiles?.url]);
 
   const highlight = () =>
-    shapes.current?.eachLayer((shape) => shape.getElement()?.classList.toggle("pointed", shape.footprint?.label === (handlers.current.pointed ?? false)));
+    shapes.current?.eachLayer((shape) => shape.getElement?.()?.classList.toggle("pointed", shape.footprint?.label === (handlers.current.pointed ?? false)));
   useEffect(() => void highlight(), [pointed]);
   useEffect(() => {
     if (!map) return;

@@ -3,14 +3,14 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { change, datasetLink, go } from "../address.js";
 import { number, splitName } from "../format.js";
 import { html } from "../html.js";
-import { boxOf, parseBox } from "../map/boxes.js";
+import { boxOf, boxOfOutline, parseBox } from "../map/boxes.js";
 import { drawBox } from "../map/drawing.js";
 import { FootprintMap, fit } from "../map/map.js";
 import { Icon } from "../parts/icon.js";
 
 const NO_OTHER_AREA = { place: null, near: null, radius: null, intersects: null, bbox_crs: null, page: null };
 
-export function AreaMap({ params, hits, total, pointed, onPoint }) {
+export function AreaMap({ params, hits, covers, outline, total, pointed, onPoint }) {
   const [map, setMap] = useState();
   const [isDrawing, setDrawing] = useState(false);
   const chosenHere = useRef();
@@ -19,9 +19,10 @@ export function AreaMap({ params, hits, total, pointed, onPoint }) {
   const follows = params.has("follow");
 
   const footprints = useMemo(() => {
-    const found = (hits ?? []).filter((hit) => hit.bbox).map((hit) => ({ box: hit.bbox, label: hit.dataset, caption: splitName(hit.dataset)[1] }));
+    const found = (hits ?? []).filter((hit) => hit.bbox).map((hit) => ({ box: hit.bbox, cover: covers?.[hit.dataset], label: hit.dataset, caption: splitName(hit.dataset)[1] }));
+    if (outline) return [...found, { box: boxOfOutline(outline), outline, kind: "area" }];
     return area && !follows ? [...found, { box: area, kind: "area" }] : found;
-  }, [JSON.stringify(hits?.map((hit) => [hit.dataset, hit.bbox])), bbox, follows]); // a renewal must not move the map
+  }, [JSON.stringify(hits?.map((hit) => [hit.dataset, hit.bbox])), JSON.stringify(outline), bbox, follows]); // a renewal must not move the map
 
   const searchIn = (bounds, follow) => {
     chosenHere.current = boxOf(bounds).join();
@@ -32,7 +33,8 @@ export function AreaMap({ params, hits, total, pointed, onPoint }) {
   useEffect(() => {
     if (!map || (area && bbox === chosenHere.current)) return;
     chosenHere.current = bbox;
-    if (area || footprints.length) fit(map, area ? [area] : footprints.map(({ box }) => box), follows ? 0 : undefined);
+    const searched = outline ? boxOfOutline(outline) : area;
+    if (searched || footprints.length) fit(map, searched ? [searched] : footprints.map(({ box }) => box), follows ? 0 : undefined);
   }, [map, footprints]);
 
   useEffect(() => {

@@ -7,9 +7,12 @@ import { html } from "../html.js";
 import { Icon } from "../parts/icon.js";
 
 const FACETS = { source: "Source", domain: "Domain", owner: "Owner", tag: "Tag", data_format: "Format", crs: "CRS", status: "Status" };
-const TYPED = { column: ["Has a column", "customer_id"], place: ["In a country or city", "Austria"], during: ["Covers the time", "2025-01..2025-06"] };
-export const FILTERS = { ...FACETS, column: "Column", during: "During", place: "Place", bbox: "Area", near: "Near", intersects: "Shape" };
-export const REPEATED = [...Object.keys(FACETS), "column"];
+const TYPED = {
+  column: ["Has a column", "customer_id"], place: ["In a country or city", "Austria"], during: ["Covers the time", "2025-01..2025-06"],
+  resolution: ["This fine or finer", "10m"], license: ["Under the licence", "CC-BY-4.0, or open"],
+};
+export const FILTERS = { ...FACETS, column: "Column", during: "During", resolution: "Resolution", license: "Licence", place: "Place", bbox: "Area", near: "Near", intersects: "Shape" };
+export const REPEATED = [...Object.keys(FACETS), "column", "license"];
 const GOES_WITH = { bbox: { follow: null, bbox_crs: null }, near: { radius: null }, place: { bbox: null, follow: null } };
 const FEW = 5;
 const MOST = 100;

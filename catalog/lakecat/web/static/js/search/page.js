@@ -95,11 +95,11 @@ export function SearchPage({ params }) {
   const valuesOf = (name) => [...new Set(REPEATED.includes(name) ? params.getAll(name) : [params.get(name)])].filter(Boolean);
   const query = { q: text.trim(), ...Object.fromEntries(NARROWING.map((name) => [name, valuesOf(name)])) };
   const offset = offsetOf(params, "page", PAGE_SIZE);
-  const answer = useApi("search", { ...query, facets: true, limit: PAGE_SIZE, offset });
+  const answer = useApi("search", { ...query, facets: true, map: true, limit: PAGE_SIZE, offset });
   const [pointed, setPointed] = useState(null);
   const [showsFacets, setShowsFacets] = useState(false);
   const list = useRef();
-  const { items, total, unplaced, facets } = answer.data ?? {};
+  const { items, total, unplaced, facets, covers, area } = answer.data ?? {};
   useTitle(text || "Search");
   useEffect(() => void list.current.scrollTo(0, 0), [JSON.stringify(query), offset]);
 
@@ -127,6 +127,6 @@ export function SearchPage({ params }) {
           <//>`}
       </section>
       <aside class="facets" aria-label="Filters"><${Facets} facets=${facets} query=${query} /></aside>
-      <${AreaMap} params=${params} hits=${items} total=${total} pointed=${pointed} onPoint=${setPointed} />
+      <${AreaMap} params=${params} hits=${items} covers=${covers} outline=${area} total=${total} pointed=${pointed} onPoint=${setPointed} />
     </div>`;
 }
