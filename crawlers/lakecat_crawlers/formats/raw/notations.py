@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 from lakecat_crawlers.common.snippets import sql_string
 
 # These mean "no value" among numbers and times. In text they are text: NA is Namibia.
-NO_VALUE = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", r"\N", "-")
+NO_VALUE: tuple[str, ...] = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", r"\N", "-")
+NO_VALUE += ("#DIV/0!", "#VALUE!", "#REF!")
 # A longer run of digits is an id, and a DOUBLE would round it.
 _WHOLE, _EXPONENT = r"(?:0|[1-9]\d{0,17})", r"(?:[eE][+-]?\d{1,2})?"
 _NUMBER = rf"(?:[+-]?{_WHOLE}?\.\d+|-?{_WHOLE}){_EXPONENT}|-?[Ii]nf"
 _DAY, _DAY_FIRST, _CLOCK = r"[12]\d{3}-\d\d-\d\d", r"\d\d\.\d\d\.[12]\d{3}", r"\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?"
+_FIXED_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+_AS_POINT = str.maketrans(",", ".", f". {_FIXED_SPACES}")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -59,9 +62,10 @@ NOTATIONS = {
     ),
     DECIMAL_COMMA: Notation(
         "DOUBLE",
-        rf"{_grouped('.')}(?:,\d+{_EXPONENT})?",
-        lambda text: float(text.replace(".", "").replace(",", ".")),
-        "replace(replace({}, '.', ''), ',', '.')",
+        # With plain spaces and no comma, it is more likely a telephone number.
+        rf"{_grouped('.' + _FIXED_SPACES)}(?:,\d+{_EXPONENT})?|{_grouped(' ')},\d+",
+        lambda text: float(text.translate(_AS_POINT)),
+        r"replace(regexp_replace({}, '[.\pZ]', '', 'g'), ',', '.')",
         "integer",
     ),
     "boolean": Notation("BOOLEAN", "(?i:true|false)", len),
