@@ -77,3 +77,17 @@ ALTER TABLE lakecat_store.dataset ADD COLUMN is_secondary BOOLEAN;
 UPDATE lakecat_store.search_posting SET place = place + 1 WHERE place >= 6;
 ALTER TABLE lakecat_store.search_entry ADD COLUMN is_outdated BOOLEAN;
 UPDATE lakecat_store.search_entry SET is_outdated = true WHERE file_count > 1;
+
+-- The folder in which a metastore says that a table's files are, and the one in which a DuckLake keeps all its tables.
+ALTER TABLE lakecat_store.dataset ADD COLUMN location VARCHAR;
+ALTER TABLE lakecat_store.dataset ADD COLUMN data_folder VARCHAR;
+
+-- A lake's dataset that is the files of a metastore's table, and is shown as that table. primary_id is NULL for what a
+-- DuckLake has left of a table that is not catalogued. is_whole is false if the lake split the table's files up.
+CREATE TABLE lakecat_store.sibling (
+    dataset_id BIGINT NOT NULL,
+    primary_id BIGINT,
+    is_whole BOOLEAN NOT NULL,
+    valid_from TIMESTAMPTZ NOT NULL,
+    valid_to TIMESTAMPTZ
+);

@@ -16,7 +16,7 @@ _CORNERS = "west, south, east, north, xmin, ymin, xmax, ymax"
 # The columns of the rows that this module makes. The first one always holds the dataset's id.
 COLUMNS = {
     schema.DATASET: """dataset_id, source_id, path, name, kind, format, uri, status, partition_keys, grouping_reason,
-        native_kind, definition, dialect, is_secondary""",
+        native_kind, definition, dialect, is_secondary, location, data_folder""",
     schema.MEASURE: "dataset_id, row_count, size_bytes, file_count, modified_at, row_count_is_exact, version",
     schema.KEY: "dataset_id, kind, name, column_names, referenced_id, referenced_name, referenced_columns",
     schema.FIELD: """dataset_id, column_name, data_type, position, parent, is_nullable, is_partition, is_written,
@@ -64,7 +64,8 @@ def _dataset(source: Source, record: DatasetRecord) -> Row:
     place = source.id, record.path, name, record.kind, record.format, record.uri, "active"
     dialect = None if record.dialect is None else json.dumps(record.dialect, ensure_ascii=False)
     is_secondary = (source.traits.reads_files and traits_of(record.format).is_secondary) or None
-    return *place, keys, record.grouping, record.native_kind, record.definition, dialect, is_secondary
+    folders = record.location, record.data_folder
+    return *place, keys, record.grouping, record.native_kind, record.definition, dialect, is_secondary, *folders
 
 
 def _measures(record: DatasetRecord) -> Iterator[Row]:
@@ -82,6 +83,8 @@ def _comments(record: DatasetRecord) -> Iterator[Row]:
     for column, text in ((None, record.description), *((one.name, one.description) for one in record.columns or ())):
         if text and text.strip():
             yield column, "description", "source", text
+    if record.owner:
+        yield None, "owner", "source", record.owner
 
 
 def _arrivals(record: DatasetRecord) -> Iterator[Row]:

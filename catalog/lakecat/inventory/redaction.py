@@ -14,6 +14,8 @@ def redacted_dataset(record: DatasetRecord) -> DatasetRecord:
         uri=name_without_credentials(record.uri),
         definition=record.definition and sql_without_credentials(record.definition),
         description=_prose(record.description),
+        owner=_prose(record.owner),
+        location=record.location and name_without_credentials(record.location),
         columns=record.columns and [_column(one) if one.default or one.description else one for one in record.columns],
     )
 

@@ -338,6 +338,15 @@ INGEST_RUN = Table(
 
 # What each write derives from all of the above.
 
+SIBLING = Table(
+    "sibling",
+    FACTS,
+    _DERIVED,
+    key=("dataset_id",),
+    id_columns=("dataset_id", "primary_id"),
+    text_columns={},
+    in_role_copy=False,
+)
 RESOLUTION = Table(
     "resolution", FACTS, _DERIVED, key=("ref",), id_columns=("ref", "dataset_id"), text_columns={}, in_role_copy=False
 )

@@ -135,6 +135,9 @@ class DatasetRecord:
     known: it was no later than that, and any later one would have been noticed. `children` are the paths of tables that
     are catalogued as a part of it, such as its partitions: a pipeline that names one of them means this dataset.
     A dataset has a `dialect`, which says how its newest file is written, if its types are inferred from its values.
+
+    `location` is the folder in which a metastore says that a table's files are. What a lake crawl finds of them is the
+    same dataset. `data_folder` is the one in which a DuckLake keeps all its tables, dropped ones included.
     """
 
     path: str
@@ -162,6 +165,9 @@ class DatasetRecord:
     quiet_since: datetime | None = None
     children: Sequence[str] = ()
     dialect: Mapping[str, Any] | None = None
+    owner: str | None = None
+    location: str | None = None
+    data_folder: str | None = None
 
 
 class Unchanged(NamedTuple):

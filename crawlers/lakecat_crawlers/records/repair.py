@@ -13,6 +13,7 @@ def repaired_dataset(record: DatasetRecord) -> DatasetRecord:
         record,
         definition=_text(record.definition),
         description=_text(record.description),
+        owner=_text(record.owner),
         partition_keys=[*map(_text, record.partition_keys)],
         columns=record.columns and _distinct([_column(one) for one in record.columns]),
     )
