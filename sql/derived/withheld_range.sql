@@ -1,7 +1,12 @@
 -- Grain: one row per column whose lowest and highest value are not kept: it is sensitive, or lies in one that is.
 -- A crawl has to go on telling the latest time in a freshness column.
+-- A sibling is not shown, but its ranges are in the file all the same.
 WITH sensitive AS (
-    SELECT DISTINCT dataset_id, column_name FROM sensitive_columns JOIN lakecat_store.valid_name USING (dataset)
+    SELECT found_id AS dataset_id, column_name FROM sensitive_columns JOIN lakecat_store.any_name USING (dataset)
+    UNION
+    SELECT dataset_id, column_name
+    FROM lakecat_store.statement SEMI JOIN lakecat_store.valid_sibling USING (dataset_id)
+    WHERE valid_to IS NULL AND attribute = 'tag' AND lakecat_store.is_sensitive(value)
 ),
 freshness_column AS (
     SELECT dataset_id, value AS column_name FROM lakecat_store.valid_statement WHERE attribute = 'freshness_column'

@@ -39,7 +39,10 @@ FROM change
 JOIN lakecat_store.commit_log USING (committed_at)
 LEFT JOIN lakecat_store.valid_resolution AS resolution ON resolution.ref = change.subject_id
 JOIN subject ON subject.subject_id = coalesce(resolution.dataset_id, change.subject_id)
-LEFT JOIN source_name USING (source_id);
+LEFT JOIN source_name USING (source_id)
+-- From the time that a sibling is joined to its table, what crawls find of it would be a second account of one thing.
+LEFT JOIN lakecat_store.valid_sibling AS sibling ON sibling.dataset_id = change.subject_id
+WHERE sibling.joined_at IS NULL OR change.origin = 'person' OR committed_at < sibling.joined_at;
 
 COMMENT ON VIEW changes IS 'One row per fact that a commit changed.';
 COMMENT ON COLUMN changes.commit_id IS 'The commit.';

@@ -1,4 +1,5 @@
 -- Grain: one row per open problem. It goes when a crawl no longer meets it; as_of shows earlier ones.
+-- A sibling's are left out with it.
 CREATE OR REPLACE VIEW crawl_problems AS
 SELECT
     source.name AS source, problem.uri, problem.message, problem.kind, coalesce(dataset.name, kept.name) AS dataset,
@@ -10,7 +11,8 @@ LEFT JOIN lakecat_store.valid_dataset AS dataset ON dataset.dataset_id = problem
 LEFT JOIN lakecat_store.valid_dataset AS kept
     ON kept.source_id = problem.source_id AND kept.uri = problem.uri AND kept.status = 'active'
 WHERE lakecat_store.is_valid(problem.valid_from, problem.valid_to) AND dataset.status IS DISTINCT FROM 'missing'
-    AND problem.kind != 'skipped';
+    AND problem.kind != 'skipped'
+    AND (problem.dataset_id IS NULL OR dataset.dataset_id IS NOT NULL);
 
 COMMENT ON VIEW crawl_problems IS
     'One row per thing that the latest crawl could not list, read, read in full, or place.';

@@ -39,8 +39,8 @@ COMMENT ON COLUMN datasets.row_count_is_exact IS 'False if row_count is an estim
 COMMENT ON COLUMN datasets.native_kind IS
     'What its database calls it: table, partitioned table, foreign table, view or materialized view.';
 COMMENT ON COLUMN datasets.definition IS 'The SQL of a view.';
-COMMENT ON COLUMN datasets.version IS 'The version of a Delta or Iceberg table, or of the schema of a topic.';
-COMMENT ON COLUMN datasets.aliases IS 'Other names that people have said it goes by.';
+COMMENT ON COLUMN datasets.version IS 'The version of a Delta, Iceberg or DuckLake table, or of the schema of a topic.';
+COMMENT ON COLUMN datasets.aliases IS 'Other names that people have said it goes by, and those of its files in a lake.';
 COMMENT ON COLUMN datasets.successor IS 'What to use instead of a deprecated dataset.';
 COMMENT ON COLUMN datasets.deprecated_on IS 'The day from which it should no longer be used.';
 COMMENT ON COLUMN datasets.retention_seconds IS 'How long its rows may be kept.';

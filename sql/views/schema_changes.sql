@@ -59,11 +59,12 @@ all_changes AS (
     FROM lakecat_store.geometry_change
 )
 SELECT
-    dataset.name AS dataset, changed_at, column_name, change, old_type, new_type, is_breaking, rename.renamed_to,
-    is_breaking_forward, lakecat_store.change_id(dataset.name, column_name, change, new_type) AS change_id
+    found.dataset, changed_at, column_name, change, old_type, new_type, is_breaking, rename.renamed_to,
+    is_breaking_forward, lakecat_store.change_id(found.name, column_name, change, new_type) AS change_id
 FROM all_changes
-JOIN lakecat_store.valid_dataset AS dataset USING (dataset_id)
-LEFT JOIN rename USING (dataset_id, changed_at, column_name);
+LEFT JOIN rename USING (dataset_id, changed_at, column_name)
+JOIN lakecat_store.any_name AS found ON found.found_id = all_changes.dataset_id
+WHERE found.is_whole AND changed_at < found.ends_at;
 
 COMMENT ON VIEW schema_changes IS 'One row per change to a column, comparing the newest files with the state before.';
 COMMENT ON COLUMN schema_changes.dataset IS 'The name of the dataset.';

@@ -1,5 +1,6 @@
 """Derives the graph from the facts, at the end of each write that may have changed it."""
 
+from lakecat.inventory.siblings import join_siblings
 from lakecat.lineage.matcher import Crawled
 from lakecat.lineage.resolver import External, Resolver
 from lakecat.lineage.shards import expand_wildcards
@@ -11,14 +12,16 @@ from lakecat_crawlers.records.lineage import Reference
 
 _FEEDS = (schema.SOURCE, schema.DATASET, schema.FIELD, schema.LINK, schema.SCRIPT, schema.REPORTED_FIELD)
 _HAS_PIPELINES = """SELECT EXISTS (FROM lakecat_store.reference) OR EXISTS (FROM lakecat_store.script)
-    OR EXISTS (FROM lakecat_store.dataset WHERE definition IS NOT NULL)"""
+    OR EXISTS (FROM lakecat_store.dataset WHERE definition IS NOT NULL) OR EXISTS (FROM lakecat_store.sibling)"""
 _HAS_NEW_NAMES = """SELECT EXISTS (
     FROM lakecat_store.statement
     WHERE greatest(valid_from, valid_to) >= $since
         AND (attribute = 'alias' OR origin = 'pipeline' OR dataset_id IN (SELECT ref FROM lakecat_store.reference))
 )"""
 _CLOSES_EDGES = "SELECT EXISTS (FROM lakecat_store.declaration WHERE kind = 'query_logs')"
-_ALIASES = "SELECT dataset_id, value FROM lakecat_store.statement WHERE valid_to IS NULL AND attribute = 'alias'"
+_ALIASES = """SELECT coalesce(primary_id, dataset_id), value
+    FROM lakecat_store.statement LEFT JOIN lakecat_store.valid_sibling USING (dataset_id)
+    WHERE valid_to IS NULL AND attribute = 'alias' AND origin != 'inferred' """
 _SYNONYMS = "SELECT ref, other_ref FROM lakecat_store.synonym WHERE valid_to IS NULL"
 # A name that is in use keeps its dataset in the catalog. One that only earlier runs used is still resolved.
 _REFERENCES = """
@@ -65,6 +68,7 @@ def has_outdated_traces(commit: Commit) -> bool:
 
 
 def relink(commit: Commit) -> None:
+    join_siblings(commit)
     is_due = commit.has_changed(
         *_FEEDS,
         schema.CHILD_TABLE,
@@ -93,7 +97,7 @@ def relink(commit: Commit) -> None:
     found = commit.rows(_REFERENCES)
     references = {id_: stages.expanded(Reference.from_json(text)) for id_, text, _ in found}
     datasets, externals = resolver.resolve(references, synonyms)
-    commit.sync(schema.RESOLUTION, {}, Rows("ref, dataset_id", datasets.items()))
+    commit.sync(schema.RESOLUTION, {}, Rows("ref, dataset_id", (datasets | resolver.crawled.primaries).items()))
     in_use = {datasets[id_] for id_, _, is_in_use in found if is_in_use}
     _sync_externals(commit, {id_: external for id_, external in externals.items() if id_ in in_use})
     for table in (schema.SPELLING, schema.FLOW, schema.EDGE, schema.COLUMN_EDGE, schema.VIEW_INPUT):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from lakecat.store.commit import Commit
-from lakecat_crawlers.connectors.registry import source_traits
+from lakecat_crawlers.connectors.registry import connector_for, source_traits
 from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.records.lineage import Reference
 from lakecat_crawlers.records.names import undotted
@@ -20,11 +20,18 @@ USUAL_SCHEMAS = {"postgresql": "public", "duckdb": "main", "mssql": "dbo", "snow
 # The namespace in which a dataset is called by its name in the catalog.
 OWN_NAMESPACE = "lakecat"
 _KEEPS_CASE = ("postgresql", "mysql", "kafka", "bigquery", "clickhouse")
+# These keep no tables of their own, so a name in their SQL may be one in a metastore.
+_QUERY_ENGINES = (None, "athena", "awsathena", "databricks", "duckdb", "flink", "hive", "presto", "spark", "trino")
+_METASTORE = "metastore"
 _DATASETS = """
     SELECT dataset_id, dataset.name, {places}.uri, format, path, status = 'active', source.name, source.kind,
-        is_secondary IS true
+        is_secondary IS true, location
     FROM lakecat_store.dataset JOIN lakecat_store.source USING (source_id) {join}
-    WHERE dataset.valid_to IS NULL AND source.valid_to IS NULL"""
+    WHERE dataset.valid_to IS NULL AND source.valid_to IS NULL
+        AND dataset_id NOT IN (SELECT dataset_id FROM lakecat_store.valid_sibling WHERE primary_id IS NULL)"""
+_PRIMARIES = "SELECT dataset_id, primary_id FROM lakecat_store.valid_sibling WHERE primary_id IS NOT NULL"
+_SOURCES = "SELECT source_id, name, kind, uri FROM lakecat_store.source WHERE valid_to IS NULL"
+_SOURCE_STATE = "SELECT any_value(memo) FROM lakecat_store.memo WHERE subject_id = ?"
 _WHERE_THEY_ARE = _DATASETS.format(places="dataset", join="")
 _WHERE_THEY_WERE = _DATASETS.format(places="former_uri", join="JOIN lakecat_store.former_uri USING (dataset_id)")
 # A partition that has been dropped still means its table in old logs. One that has been detached is a dataset itself.
@@ -45,7 +52,10 @@ _SOURCE_NAMES = """
 
 
 class Entry(NamedTuple):
-    """A crawled dataset as SQL would name it: `parts` start with its database. A lake's have no engine."""
+    """A crawled dataset as SQL would name it: `parts` start with its database. A lake's have no engine.
+
+    Those of a table in a metastore start with its source, which stands for what engines call the catalog.
+    """
 
     id: int
     parts: tuple[str, ...]
@@ -54,6 +64,15 @@ class Entry(NamedTuple):
     place: str | None
     is_active: bool
     is_secondary: bool
+
+    @property
+    def is_in_metastore(self) -> bool:
+        return self.engine == _METASTORE
+
+    def is_reached_by(self, engine: str | None) -> bool:
+        return (
+            engine in _QUERY_ENGINES if self.is_in_metastore else self.engine is None or engine in (None, self.engine)
+        )
 
 
 class Crawled:
@@ -68,24 +87,43 @@ class Crawled:
         self._engines: dict[str, str | None] = {}
         self._containers: dict[str, set[str]] = defaultdict(set)
         self.match = cache(self._match)
-        for id_, name, uri, data_format, path, is_active, source, kind, is_secondary in sorted(
+        self.primaries: dict[int, int] = dict(commit.rows(_PRIMARIES))
+        tables_at: dict[str, list[Entry]] = defaultdict(list)
+        for own_id, name, uri, data_format, path, is_active, source, kind, is_secondary, location in sorted(
             commit.rows(query), key=lambda row: (row[5], not row[8])
         ):
             uri = main_spelling(uri) if _is_lake(kind) else uri
-            if (short := without_account(uri)) != uri:
-                self._containers[_root(short)].add(_root(uri))
-            self.by_name[name] = self._by_uri[uri] = id_
-            self.entries[id_] = entry = Entry(
-                id_, *_naming(uri, data_format, path, source, kind), is_active, is_secondary
-            )
+            if (short := without_account(place := location or uri)) != place:
+                self._containers[_root(short)].add(_root(place))
+            self.by_name[name] = id_ = self.primaries.get(own_id, own_id)
+            entry = Entry(id_, *_naming(uri, data_format, path, source, kind), is_active, is_secondary)
             self._by_last_part[entry.parts[-1].lower()].append(entry)
-            self._engines[source] = None if _is_lake(kind) else entry.engine
+            self._engines[source] = None if _is_lake(kind) or entry.is_in_metastore else entry.engine
+            if id_ == own_id:
+                self.entries[id_] = entry
+            if location:
+                tables_at[location].append(entry)
+            if uri != location:
+                self._by_uri[uri] = id_
             if entry.engine is None and is_active:
                 self._by_folder[_fixed_part(uri) if "*" in uri else uri.rpartition("/")[0]].append((uri, id_))
+        for location, tables in tables_at.items():
+            tables = [table for table in tables if table.is_active] or tables
+            found = self.entries.get(self._by_uri.get(location, 0))
+            if len(tables) == 1 and not (found and found.is_active):
+                self._by_uri[location] = tables[0].id
+        self._in_metastores = dict(self._names_in_metastores(commit))
         for id_, path, is_attached in commit.rows(_CHILD_TABLES):
             if parent := self.entries.get(id_):
                 parts, is_active = (parent.parts[0], *undotted(path)), is_attached and parent.is_active
                 self._by_last_part[parts[-1].lower()].append(parent._replace(parts=parts, is_active=is_active))
+
+    def _names_in_metastores(self, commit: Commit) -> Iterator[tuple[Reference, int]]:
+        for source_id, source, kind, uri in commit.rows(_SOURCES):
+            if source_traits(kind).is_metastore:
+                connector, [(state,)] = connector_for(kind), commit.rows(_SOURCE_STATE, [source_id])
+                for entry in (entry for entry in self.entries.values() if entry.source == source):
+                    yield from ((_folded(one), entry.id) for one in connector.references(uri, state, entry.parts[1:]))
 
     def engine_of(self, source: str | None) -> str | None:
         return self._engines.get(self._sources.get(source or "", ""))
@@ -99,13 +137,16 @@ class Crawled:
 
     def _match_here(self, reference: Reference) -> int | None:
         if reference.dataset_id is not None:
-            return reference.dataset_id if reference.dataset_id in self.entries else None
+            id_ = self.primaries.get(reference.dataset_id, reference.dataset_id)
+            return id_ if id_ in self.entries else None
         if reference.path:
             # az://container/path does not say its account, so it is tried in each that has such a container.
             root = _root(reference.path)
             paths = (one + reference.path.removeprefix(root) for one in self._containers.get(root, [root]))
             fitting = set(map(self._at_path, paths)) - {None}
             return fitting.pop() if len(fitting) == 1 else None
+        if self._in_metastores and (named := self._in_metastores.get(_folded(reference))) is not None:
+            return named
         source = self._sources.get(reference.source or "")
         if reference.place and not reference.engine:
             if reference.place == OWN_NAMESPACE:
@@ -117,7 +158,7 @@ class Crawled:
             entry
             for entry in self._by_last_part.get(reference.parts[-1].lower(), ())
             if reference.place in (None, entry.engine and entry.place and canonical_server(entry.engine, entry.place))
-            and (entry.engine is None or reference.engine in (None, entry.engine))
+            and entry.is_reached_by(reference.engine)
         ]
         within = [entry for entry in candidates if entry.source == source or reference.place]
         found = _only(reference, within, is_whole=False)
@@ -152,6 +193,10 @@ def _root(uri: str) -> str:
     return "/".join(uri.split("/")[:3])
 
 
+def _folded(reference: Reference) -> Reference:
+    return Reference(tuple(map(str.lower, reference.parts)), engine=reference.engine, place=reference.place)
+
+
 def _fixed_part(pattern: str) -> str:
     """The folders before the first wildcard."""
     return re.sub(r"/[^/]*[*?\[].*", "", pattern, flags=re.DOTALL)
@@ -160,20 +205,24 @@ def _fixed_part(pattern: str) -> str:
 def _naming(
     uri: str, data_format: str, path: str, source: str, kind: str
 ) -> tuple[tuple[str, ...], str, str | None, str | None]:
+    if _traits(kind).is_metastore or (data_format == "ducklake" and not _traits(kind).reads_files):
+        return (source, *undotted(path)), source, _METASTORE, None
     if (traits := traits_of(data_format)).is_database and not traits.infers_types:
         file, _, table = uri.rpartition("#")
-        levels = undotted(table) if data_format == "duckdb" else (table,)
-        database = file.rpartition("/")[2].partition(".")[0]
-        return (database, *levels), source, "duckdb" if data_format == "duckdb" else "sqlite", file
+        is_duckdb = data_format in ("duckdb", "ducklake")
+        database, levels = file.rpartition("/")[2].partition(".")[0], undotted(table) if is_duckdb else (table,)
+        return (database, *levels), source, "duckdb" if is_duckdb else "sqlite", file
     if _is_lake(kind):
         return (source, *filter(None, path.split("/"))), source, None, None
     engine, (_, hosts, rest) = engine_named(kind) or kind, Uri.parse(uri)
     return tuple(map(unquote, rest.split("/") if rest else ())) or undotted(path), source, engine, server(engine, hosts)
 
 
-@cache
+_traits = cache(source_traits)
+
+
 def _is_lake(kind: str) -> bool:
-    return source_traits(kind).name_separator == "/"
+    return _traits(kind).name_separator == "/"
 
 
 def _only(reference: Reference, candidates: Iterable[Entry], is_whole: bool) -> int | None:
@@ -188,6 +237,8 @@ def _fit(reference: Reference, entry: Entry, is_whole: bool) -> tuple[bool, ...]
     spellings: list[Sequence[str]] = [entry.parts, (entry.source, *entry.parts[1:])]
     if entry.engine in ("duckdb", "sqlite") and (is_usual or entry.engine == "sqlite"):
         spellings += [(entry.parts[0], entry.parts[-1]), (entry.parts[0], "main", entry.parts[-1])]
+    if entry.is_in_metastore:
+        spellings.append(entry.parts[1:])
     if not is_whole:
         spellings = [spelling[-len(reference.parts) :] for spelling in spellings]
     if reference.parts in spellings:

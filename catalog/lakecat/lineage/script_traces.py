@@ -30,7 +30,7 @@ _SCRIPTS = """
         FROM lakecat_store.withdrawn_facet AS later
         WHERE facet = 'sql' AND later.job_id = detail.job_id AND later.said_at > detail.said_at
     )"""
-_VIEWS = """SELECT dataset_id, uri, definition FROM lakecat_store.dataset
+_VIEWS = """SELECT dataset_id, uri, format, definition FROM lakecat_store.dataset
     WHERE valid_to IS NULL AND definition IS NOT NULL AND status = 'active'"""
 _CRAWLED_COLUMNS = """
     SELECT dataset_id, list(column_name ORDER BY position), list(data_type ORDER BY position)
@@ -130,7 +130,7 @@ class Tracer:
             script = script_of(text, context)
             script = script._replace(dialect=script.dialect or self._resolver.crawled.engine_of(script.home.source))
             yield stable_id("script", job_id, text, context, script.dialect), (job_id, script)
-        for dataset_id, uri, definition in self._commit.rows(_VIEWS):
+        for dataset_id, uri, data_format, definition in self._commit.rows(_VIEWS):
             entry = self._resolver.crawled.entries[dataset_id]
             home = Reference(engine=entry.engine, place=entry.place)
             # PostgreSQL was asked to name the schema of all but its own tables.
@@ -138,6 +138,10 @@ class Tracer:
             database, own_schema = (entry.parts[0], own_schema) if own_schema else (None, entry.parts[0])
             target = Reference(entry.parts, dataset_id=dataset_id)
             script = Script(None, definition, entry.engine, home, database, own_schema, target=target)
+            if entry.is_in_metastore:  # such a view has the engine that made it as its format
+                dialect = "duckdb" if data_format == "ducklake" else data_format
+                script = Script(None, definition, dialect, Reference(source=entry.source), target=target)
+                script = script._replace(schema=entry.parts[-2])
             self._view_uris[id_ := stable_id("script", definition, context_of(script))] = uri
             yield id_, (self._names.job(Job("view", "", str(dataset_id))), script)
 

@@ -9,6 +9,7 @@ from lakecat_crawlers.common.addresses import Address
 from lakecat_crawlers.common.snippets import Snippet, SnippetTarget
 from lakecat_crawlers.connectors.input_files import IngestJob, InputFile
 from lakecat_crawlers.records import CrawlJob, Location, Record
+from lakecat_crawlers.records.lineage import Reference
 
 if TYPE_CHECKING:
     from lakecat_crawlers.rows.reader import RowReader, StoredDataset
@@ -28,6 +29,8 @@ class ConnectorTraits:
     """Whether a URL with no path stands for all the databases of a server, each of which is a source."""
     reads_files: bool = False
     """Whether its sources are folders or files, whose datasets each have a format."""
+    is_metastore: bool = False
+    """Whether its tables are files in some store. Each has a format, and the folder of those files as its URI."""
     name_separator: str = "."
     """What stands between the name of a source and the path of a dataset."""
 
@@ -54,6 +57,10 @@ class Connector:
     def locate(self, address: Address) -> Location:
         """Check a URL that a user has typed, and fill in its defaults. Raise `LocationError` if it is wrong."""
         return address.location()
+
+    def references(self, source_uri: str, memo: str | None, levels: Sequence[str]) -> Iterable[Reference]:
+        """What pipelines call one of its tables, for a connector that `is_metastore`. `memo` is that of its `Tally`."""
+        return ()
 
     def databases(self, address: Address) -> list[str]:
         """The databases of a server, for a connector that `has_databases`."""

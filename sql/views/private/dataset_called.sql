@@ -1,17 +1,16 @@
 -- The dataset with this name or unique ending of one, as commands find it. Several are an error, and none is no row.
 CREATE OR REPLACE MACRO lakecat_store.dataset_called(given) AS TABLE
 WITH ranked AS (
-    SELECT
+    SELECT DISTINCT
         dataset_id, dataset,
         CASE
-            WHEN dataset = given THEN 1
-            WHEN ends_with(dataset, '/' || given) OR ends_with(dataset, '.' || given) THEN 2
-            WHEN ends_with('/' || lower(dataset), '/' || lower(given)) OR ends_with(lower(dataset), '.' || lower(given)) THEN 3
-            WHEN lower(dataset) = 'metric:' || lower(given) THEN 4
-        END + CASE WHEN is_secondary AND dataset != given THEN 4 ELSE 0 END AS rank
-    FROM (
-        SELECT dataset_id, name AS dataset, is_secondary FROM lakecat_store.dataset WHERE lakecat_store.is_valid(valid_from, valid_to)
-    )
+            WHEN called = given THEN 1
+            WHEN ends_with(called, '/' || given) OR ends_with(called, '.' || given) THEN 2
+            WHEN ends_with('/' || lower(called), '/' || lower(given)) OR ends_with(lower(called), '.' || lower(given)) THEN 3
+            WHEN lower(called) = 'metric:' || lower(given) THEN 4
+        END + CASE WHEN is_secondary AND called != given THEN 4 ELSE 0 END AS rank
+    -- A caller may pass a column called `name`, which one of that name here would capture.
+    FROM (SELECT dataset_id, dataset, name AS called, is_secondary FROM lakecat_store.any_name)
 )
 SELECT
     CASE

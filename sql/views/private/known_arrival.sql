@@ -1,11 +1,13 @@
 -- Grain: one row per sign that rows arrived, from crawls and from jobs.
--- A run that does not say how much it wrote counts only where no crawl can tell.
+-- A run that does not say how much it wrote counts only where no crawl can tell. A sibling's count until it is joined.
 CREATE OR REPLACE VIEW lakecat_store.known_arrival AS
 WITH seen AS (
     SELECT coalesce(resolution.dataset_id, arrival.dataset_id) AS dataset_id, occurred_at, basis, is_bound, recorded_at
     FROM lakecat_store.arrival
     LEFT JOIN lakecat_store.valid_resolution AS resolution ON resolution.ref = arrival.dataset_id
+    LEFT JOIN lakecat_store.valid_sibling AS sibling ON sibling.dataset_id = arrival.dataset_id
     WHERE lakecat_store.in_focus(arrival.dataset_id) AND lakecat_store.is_known(recorded_at)
+        AND (joined_at IS NULL OR is_whole AND recorded_at < joined_at)
 )
 SELECT dataset_id, occurred_at, basis, is_bound, recorded_at FROM seen
 UNION ALL

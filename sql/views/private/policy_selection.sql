@@ -9,7 +9,11 @@ WITH in_scope AS MATERIALIZED (
     FROM lakecat_store.valid_policy AS policy
     CROSS JOIN lakecat_store.valid_dataset AS dataset
     LEFT JOIN (FROM lakecat_store.annotation WHERE column_name IS NULL) AS said USING (dataset_id)
-    WHERE (policy.sources IS NULL OR list_contains(policy.sources, dataset.source))
+    WHERE (policy.sources IS NULL OR list_contains(policy.sources, dataset.source) OR EXISTS (
+            FROM lakecat_store.any_name AS found JOIN lakecat_store.source USING (source_id)
+            WHERE found.dataset_id = dataset.dataset_id AND list_contains(policy.sources, source.name)
+                AND lakecat_store.is_valid(source.valid_from, source.valid_to) AND (is_whole OR policy.effect != 'allow')
+        ))
         AND (policy.domains IS NULL OR list_contains(policy.domains, said.domain))
         AND (policy.datasets IS NULL OR EXISTS (
             FROM lakecat_store.policy_name AS named

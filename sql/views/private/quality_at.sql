@@ -12,7 +12,11 @@ WITH instant AS (
 standing AS (
     SELECT measured_at, dataset_id, name, source_id
     FROM instant JOIN lakecat_store.dataset ON valid_from <= measured_at AND measured_at < coalesce(valid_to, 'infinity')
-    WHERE status = 'active' AND kind != 'external'
+    WHERE status = 'active' AND kind != 'external' AND NOT EXISTS (
+        FROM lakecat_store.sibling
+        WHERE sibling.dataset_id = dataset.dataset_id
+            AND sibling.valid_from <= measured_at AND measured_at < coalesce(sibling.valid_to, 'infinity')
+    )
 ),
 said AS (
     SELECT
@@ -22,8 +26,11 @@ said AS (
         bool_or(attribute = 'description' AND column_name IS NULL) AS has_description,
         count(DISTINCT lower(column_name)) FILTER (attribute = 'description') AS described_columns
     FROM instant
-    JOIN lakecat_store.statement ON valid_from <= measured_at AND measured_at < coalesce(valid_to, 'infinity')
-    LEFT JOIN lakecat_store.valid_resolution AS resolution ON resolution.ref = statement.dataset_id
+    JOIN lakecat_store.statement
+        ON statement.valid_from <= measured_at AND measured_at < coalesce(statement.valid_to, 'infinity')
+    LEFT JOIN lakecat_store.resolution
+        ON resolution.ref = statement.dataset_id
+        AND resolution.valid_from <= measured_at AND measured_at < coalesce(resolution.valid_to, 'infinity')
     WHERE attribute IN ('domain', 'owner', 'expect', 'description')
     GROUP BY ALL
 ),
