@@ -10,6 +10,8 @@ reworded AS (
     UNION ALL
     SELECT dataset_id FROM lakecat_store.dataset WHERE greatest(valid_from, valid_to) >= $since
     UNION ALL
+    SELECT dataset_id FROM lakecat_store.sibling WHERE greatest(valid_from, valid_to) >= $since
+    UNION ALL
     SELECT dataset_id FROM lakecat_store.field WHERE valid_from >= $since OR valid_to >= $since
     UNION ALL
     SELECT dataset_id FROM lakecat_store.measure WHERE greatest(valid_from, valid_to) >= $since AND file_count > 1

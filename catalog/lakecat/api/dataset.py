@@ -28,6 +28,8 @@ _HAS_VERSIONS = """
     SELECT 1 FROM lakecat_store.field WHERE dataset_id = {id}
     HAVING count(valid_to) > 0 OR min(valid_from) < max(valid_from)
     UNION ALL
+    SELECT 1 FROM lakecat_store.sibling WHERE primary_id = {id}
+    UNION ALL
     SELECT 1 FROM lakecat_store.extent WHERE dataset_id = {id} AND valid_to IS NOT NULL"""
 # The view takes longer to plan than most take to run, even for no rows.
 _NO_CHANGES = """

@@ -9,9 +9,10 @@ from fnmatch import translate
 from lakecat.inventory.names import last_part
 from lakecat.store.format import Connection
 
-_DATASETS = (
-    "SELECT dataset_id, name, uri, kind = 'external', is_secondary FROM lakecat_store.valid_dataset ORDER BY name"
-)
+_DATASETS = """
+    SELECT found_id, any_name.name, any_name.uri, kind = 'external', any_name.is_secondary
+    FROM lakecat_store.any_name JOIN lakecat_store.valid_dataset USING (dataset_id)
+    ORDER BY any_name.name"""
 
 
 def is_glob(selector: str) -> bool:
@@ -23,26 +24,30 @@ class Selector:
 
     def __init__(self, cursor: Connection) -> None:
         rows = cursor.execute(_DATASETS).fetchall()
-        self.names: dict[int, str] = {id_: name for id_, name, *_ in rows}
+        self._found: dict[int, str] = {id_: name for id_, name, *_ in rows}
+        # A table also goes by the names of its siblings.
+        self._shown_as = dict(cursor.execute("SELECT found_id, dataset_id FROM lakecat_store.any_name").fetchall())
+        self.names = {id_: name for id_, name in self._found.items() if self._shown_as[id_] == id_}
         self._exact = dict(cursor.execute("SELECT uri, dataset_id FROM lakecat_store.former_uri").fetchall())
-        self._exact |= {uri: id_ for id_, _, uri, *_ in rows} | {name: id_ for id_, name in self.names.items()}
+        self._exact |= {uri: id_ for id_, _, uri, *_ in rows} | {name: id_ for id_, name in self._found.items()}
         self._external = {id_ for id_, _, _, is_external, _ in rows if is_external}
         self._secondary = {id_ for id_, *_, is_secondary in rows if is_secondary}
         self._by_last_part: dict[str, list[int]] = defaultdict(list)
-        for id_, name in self.names.items():
+        for id_, name in self._found.items():
             self._by_last_part[_folded(last_part(name))].append(id_)
 
     def candidates(self, selector: str) -> list[int]:
-        """For a name that is no glob, more than one means that it is ambiguous.
+        """For a name that is no glob, more than one means that it is ambiguous."""
+        return [*dict.fromkeys(self._shown_as[id_] for id_ in self._fitting(selector) if id_ in self._shown_as)]
 
-        An external dataset comes last, since it may stand for no more than this very name, declared before a crawl.
-        """
+    def _fitting(self, selector: str) -> list[int]:
+        """An external dataset comes last, since it may be no more than this very name, declared before a crawl."""
         exact = [self._exact[selector]] if selector in self._exact else []
         if exact and (exact[0] not in self._external or is_glob(selector)):
             return exact
         if is_glob(selector):
             pattern = re.compile(f"(?s:.*[/.])?{translate(_composed(selector))}")
-            return [id_ for id_, name in self.names.items() if pattern.match(_composed(name))]
+            return [id_ for id_, name in self._found.items() if pattern.match(_composed(name))]
         near = self._by_last_part.get(_folded(last_part(selector)), [])
         found = self._ending_in(selector, [id_ for id_ in near if id_ not in self._secondary])
         crawled = [id_ for id_ in found if id_ not in self._external]
@@ -51,14 +56,14 @@ class Selector:
     def _ending_in(self, selector: str, ids: Collection[int]) -> list[int]:
         for fold in (_composed, _folded):
             endings = f"/{fold(selector)}", f".{fold(selector)}"
-            if found := [id_ for id_ in ids if f"/{fold(self.names[id_])}".endswith(endings)]:
-                return sorted(found, key=self.names.__getitem__)
+            if found := [id_ for id_ in ids if f"/{fold(self._found[id_])}".endswith(endings)]:
+                return sorted(found, key=self._found.__getitem__)
         return []
 
     def select(self, selector: str, pinned: int | None = None) -> list[int]:
         """`pinned` is what a name meant when it was declared. It goes on meaning that when a namesake turns up."""
-        if pinned is not None and pinned in self.names and pinned not in self._external:
-            return [pinned]
+        if pinned in self._shown_as and pinned not in self._external:
+            return [self._shown_as[pinned]]
         found = self.candidates(selector)
         return found if is_glob(selector) or len(found) == 1 else []
 

@@ -23,9 +23,9 @@ _BY_FULL_NAME = "SELECT dataset_id, dataset FROM lakecat_store.valid_name WHERE 
 # The best kind of match wins, so that a full name is never ambiguous. Endings are tried on the datasets of
 # secondary formats only when nothing else fits.
 _BY_NAME = """
-    SELECT dataset_id, name
+    SELECT DISTINCT dataset_id, dataset
     FROM (
-        SELECT dataset_id, name, CASE
+        SELECT dataset_id, dataset, CASE
             WHEN name = $text THEN 1
             WHEN list_contains($uris, uri) THEN 2
             WHEN is_secondary IS true AND NOT $or_secondary THEN NULL
@@ -38,10 +38,10 @@ _BY_NAME = """
     )
     WHERE rank IS NOT NULL
     QUALIFY rank = min(rank) OVER ()
-    ORDER BY name
+    ORDER BY dataset
 """
 _EVER_KNOWN = """(
-    FROM lakecat_store.dataset
+    SELECT *, name AS dataset FROM lakecat_store.dataset
     WHERE lakecat_store.is_known(valid_from)
     QUALIFY valid_from = max(valid_from) OVER (PARTITION BY dataset_id)
 )"""
@@ -110,7 +110,7 @@ def resolve(cursor: Connection, text: str, *, or_forgotten: bool = False) -> Nam
     def by_name(datasets: str, or_secondary: bool) -> list[Any]:
         return cursor.execute(_BY_NAME.format(datasets=datasets), values | {"or_secondary": or_secondary}).fetchall()
 
-    found = by_name("lakecat_store.valid_dataset", or_secondary=False)
+    found = by_name("lakecat_store.any_name", or_secondary=False)
     found = found or cursor.execute(_BY_FILE, {"uris": values["uris"]}).fetchall()
     found = (
         found
@@ -123,7 +123,7 @@ def resolve(cursor: Connection, text: str, *, or_forgotten: bool = False) -> Nam
             },
         ).fetchall()
     )
-    found = found or by_name("lakecat_store.valid_dataset", or_secondary=True)
+    found = found or by_name("lakecat_store.any_name", or_secondary=True)
     if not found and or_forgotten:
         found = by_name(_EVER_KNOWN, or_secondary=True)
     if len(found) == 1:

@@ -43,7 +43,7 @@ def _meant(cursor: Connection, name: str, is_source: bool) -> tuple[int | None, 
 
 
 def remove_source(commit: Commit, source_id: int) -> None:
-    found = commit.rows("SELECT dataset_id FROM lakecat_store.valid_dataset WHERE source_id = ?", [source_id])
+    found = commit.rows("SELECT DISTINCT dataset_id FROM lakecat_store.dataset WHERE source_id = ?", [source_id])
     commit.forget("dataset", (id_ for (id_,) in found))
     commit.forget("source", [source_id])
     commit.forget("reporter", reporters(commit, source_reporter(source_id)))

@@ -8,6 +8,7 @@ from lakecat.inventory.lineage_writer import record_crawled
 from lakecat.inventory.report import CrawlProblem, SourceReport
 from lakecat.inventory.row_buffer import Batch
 from lakecat.inventory.scan import Scan
+from lakecat.inventory.siblings import join_siblings
 from lakecat.inventory.sources import Source
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, Rows
@@ -34,6 +35,7 @@ def record_scan(commit: Commit, scan: Scan) -> SourceReport:
         commit.replace(
             schema.CRAWLER_STATE, {"subject_id": source.id}, Rows.one(subject_id=source.id, memo=scan.tally.memo)
         )
+    join_siblings(commit)
     report = _report(commit, source, scan)
     commit.append(schema.CRAWL_RUN, _run(source, scan, report))
     return report
@@ -50,13 +52,13 @@ def relabel(commit: Commit, before: Source, after: Source, condition: str = "tru
     """If the source has a new name or place, the names and URIs of its rows that meet the condition follow it."""
     if (before.name, before.uri) == (after.name, after.uri):
         return
-    moved = "CASE WHEN starts_with(uri, $old) THEN $new || uri[len($old) + 1:] ELSE uri END AS uri"
+    moved = "CASE WHEN starts_with({0}, $old) THEN $new || {0}[len($old) + 1:] ELSE {0} END AS {0}".format
     renamed = "$new_name || name[len($old_name) + 1:] AS name"
     values = {"source": after.id, "old": before.uri, "new": after.uri}
     names = {"old_name": before.dataset_name(""), "new_name": after.dataset_name("")}
     for table, changes, parameters in (
-        (schema.DATASET, f"{moved}, {renamed}", values | names),
-        (schema.PROBLEM, moved, values),
+        (schema.DATASET, ", ".join([*map(moved, ("uri", "location", "data_folder")), renamed]), values | names),
+        (schema.PROBLEM, moved("uri"), values),
     ):
         query = f"""
             WITH own AS (
@@ -121,9 +123,12 @@ def _report(commit: Commit, source: Source, scan: Scan) -> SourceReport:
         rows = commit.connection.execute(query, {"source": source.id, "now": commit.committed_at}).fetchall()
         return tuple(name for (name,) in rows)
 
-    active = (
-        "SELECT name FROM lakecat_store.dataset WHERE source_id = $source AND valid_to IS NULL AND status = 'active'"
-    )
+    siblings = "FROM lakecat_store.sibling WHERE valid_to IS NULL"
+    active = f"""SELECT name FROM lakecat_store.dataset ANTI JOIN ({siblings}) USING (dataset_id)
+        WHERE source_id = $source AND valid_to IS NULL AND status = 'active' """
+    hidden = dict(commit.rows(f"SELECT dataset_id, valid_from {siblings}"))
+    if count := list(hidden.values()).count(commit.committed_at):
+        scan.notices.append(f"Shown as the metastore's tables whose files they are: {count} of the datasets in lakes.")
     was_active = """SELECT dataset_id FROM lakecat_store.dataset
         WHERE valid_from < $now AND coalesce(valid_to, $now) = $now AND status = 'active' """
     touched = " UNION ALL ".join(
@@ -144,7 +149,7 @@ def _report(commit: Commit, source: Source, scan: Scan) -> SourceReport:
         datasets_found=len(scan.datasets.paths) + len(scan.unchanged),
         added=names(f"{active} AND dataset_id NOT IN ({was_active}) ORDER BY name"),
         changed=names(f"{active} AND dataset_id IN ({was_active}) AND dataset_id IN ({touched}) ORDER BY name"),
-        missing=tuple(sorted(map(source.dataset_name, scan.missing))),
+        missing=tuple(sorted(source.dataset_name(one) for one in scan.missing if source.dataset_id(one) not in hidden)),
         regrouped=tuple(sorted(map(source.dataset_name, scan.regrouped))),
         objects_listed=tally.listed if tally else 0,
         objects_read=tally.read if tally else 0,

@@ -16,6 +16,8 @@ _CHANGED = """
     SELECT dataset_id FROM lakecat_store.field WHERE greatest(valid_from, valid_to) >= $since
     UNION SELECT dataset_id FROM lakecat_store.dataset WHERE greatest(valid_from, valid_to) >= $since
     UNION SELECT dataset_id FROM lakecat_store.sampled_class WHERE greatest(valid_from, valid_to) >= $since
+    UNION SELECT unnest([dataset_id, primary_id]) FROM lakecat_store.sibling
+    WHERE greatest(valid_from, valid_to) >= $since AND primary_id IS NOT NULL
     UNION
     SELECT coalesce(resolution.dataset_id, said.dataset_id)
     FROM lakecat_store.statement AS said
@@ -28,10 +30,13 @@ _LIKELY = """
     WHERE field.valid_to IS NULL AND dataset.valid_to IS NULL AND source_id IS NOT NULL
         AND dataset_id IN (SELECT unnest(?::BIGINT[])) AND regexp_matches(column_name, ?)"""
 _SAMPLED = """
-    SELECT dataset_id, column_name, tag, confidence, reason
-    FROM lakecat_store.sampled_class
-    SEMI JOIN (FROM lakecat_store.field WHERE valid_to IS NULL) USING (dataset_id, column_name)
-    WHERE valid_to IS NULL AND dataset_id IN (SELECT unnest(?::BIGINT[]))"""
+    SELECT field.dataset_id, field.column_name, tag, confidence, reason
+    FROM lakecat_store.sampled_class AS sampled LEFT JOIN lakecat_store.valid_sibling USING (dataset_id)
+    JOIN lakecat_store.field ON field.dataset_id = coalesce(primary_id, sampled.dataset_id)
+        AND lower(field.column_name) = lower(sampled.column_name)
+        AND (primary_id IS NOT NULL OR field.column_name = sampled.column_name)
+    WHERE sampled.valid_to IS NULL AND field.valid_to IS NULL AND field.dataset_id IN (SELECT unnest(?::BIGINT[]))
+    ORDER BY primary_id NULLS LAST"""
 # A shop has a phone and an address too, but none of these.
 _OF_PEOPLE_ALONE = ("pii:name", "pii:birth_date", "pii:national_id")
 
