@@ -1,6 +1,7 @@
 """Topics and their schemas."""
 
 import base64
+import subprocess
 
 import pytest
 
@@ -8,7 +9,8 @@ from helpers import active, everything_stored, last_seen, rows, run, types
 from kafka_cluster import Cluster, schema_registry
 from lakecat_crawlers.common import addresses, avro_schemas
 from lakecat_crawlers.common.nested_columns import flattened
-from lakecat_crawlers.connectors.kafka import client, json_schema
+from lakecat_crawlers.connectors.kafka import client, json_schema, protobuf
+from lakecat_crawlers.records import SourceError
 from servers import free_port
 
 
@@ -42,7 +44,7 @@ def test_topics(catalog, cluster, registry):
     registry.register("traces-value", 'syntax = "proto3";', schemaType="PROTOBUF")
 
     [problem] = catalog.crawl(cluster.uri, schema_registry=registry.url).problems
-    assert "Protobuf" in problem.message
+    assert problem.message == "Its Protobuf schema has no message."
     assert active(catalog) == ['kafka."shop.orders"', "kafka.clicks", "kafka.empty", "kafka.raw", "kafka.traces"]
     orders = catalog.dataset("shop.orders")
     assert (orders.kind, orders.row_count, orders.row_count_is_exact, orders.description) == (
@@ -141,3 +143,95 @@ def test_a_mistyped_topic_and_a_wrong_login_are_pointed_out(cluster):
         warnings = run("crawl", f"{cluster.uri}/nothing", "--schema-registry", login).stderr
     assert "No topic was found" in warnings
     assert "Check the login" in warnings
+
+
+ORDER = """
+syntax = "proto3";
+package shop;
+import "common/money.proto";
+import "confluent/meta.proto";
+
+// What was sold.
+message Order {
+  int64 id = 1; // From the till.
+  /* With
+     tax. */
+  common.Money total = 2 [(confluent.field_meta) = {tags: ["finance"]}];
+}
+message Other { string note = 1; }
+"""
+
+
+def test_protobuf_with_references(catalog, cluster, registry, monkeypatch):
+    def register(subject, schema, **references):
+        named = [{"name": f"common/{name}.proto", "subject": name, "version": n} for name, n in references.items()]
+        registry.register(subject, schema, schemaType="PROTOBUF", references=named)
+
+    money = 'syntax = "proto3"; package common; import "common/currency.proto"; message Money { %s }'
+    cluster.send("orders", b"x")
+    register("currency", 'syntax = "proto3"; package common; enum Currency { EUR = 0; }')
+    register("money", money % "int32 cents = 1; Currency currency = 2;", currency=1)
+    register("money", money % "int64 cents = 1; Currency currency = 2;", currency=1)
+    register("orders-value", ORDER, money=1)
+    assert catalog.crawl(cluster.uri, schema_registry=registry.url).problems == ()
+    columns = "SELECT column_name, data_type, description FROM columns ORDER BY 1"
+    expected = [
+        ("id", "BIGINT", "From the till."),
+        ("total", "STRUCT(cents INTEGER, currency VARCHAR)", "With tax."),
+        ("total.cents", "INTEGER", None),
+        ("total.currency", "VARCHAR", None),
+    ]
+    assert rows(catalog, columns) == expected
+
+    with monkeypatch.context() as patch:
+        patch.delattr(subprocess, "run")  # an unchanged schema is not compiled again
+        assert catalog.crawl().changed == ()
+    assert (rows(catalog, columns), catalog.dataset("orders").description) == (expected, "What was sold.")
+
+    register("orders-value", ORDER, money=2)
+    catalog.crawl()
+    assert rows(catalog, "SELECT column_name, change FROM schema_changes") == [("total.cents", "widened")]
+
+    register("orders-value", ORDER)
+    [problem] = catalog.crawl().problems
+    assert "common/money.proto: File not found" in problem.message
+    assert types(catalog, "orders")["total.cents"] == "BIGINT"
+
+
+PROTOBUF = {
+    "no presence": ("fixed64 x = 1;", ("UBIGINT", False)),
+    "optional": ("optional bytes x = 1;", ("BLOB", True)),
+    "one of": ("oneof choice { float x = 1; }", ("FLOAT", True)),
+    "repeated": ("repeated sint32 x = 1;", ("INTEGER[]", False)),
+    "map": ("map<string, google.type.Date> x = 1;", ("MAP(VARCHAR, DATE)", False)),
+    "timestamp": ("google.protobuf.Timestamp x = 1;", ("TIMESTAMP WITH TIME ZONE", True)),
+    "wrapper": ("google.protobuf.UInt32Value x = 1;", ("UINTEGER", True)),
+    "decimal": ("confluent.type.Decimal x = 1;", ("DOUBLE", True)),
+    "itself": ("Outer x = 1;", ("JSON", True)),
+}
+IMPORTS = ("google/type/date", "google/protobuf/timestamp", "google/protobuf/wrappers", "confluent/type/decimal")
+
+
+@pytest.mark.parametrize(("field", "expected"), PROTOBUF.values(), ids=PROTOBUF)
+def test_protobuf(field, expected):
+    imports = "".join(f'import "{name}.proto"; ' for name in IMPORTS)
+    columns, _ = protobuf.columns(f'syntax = "proto3"; {imports} message Outer {{ {field} }}', {})
+    assert described(columns) == {"x": expected}
+
+
+def test_proto2_has_required_fields_and_defaults():
+    schema = 'syntax = "proto2"; message M { required int32 a = 1; optional int32 b = 2 [default = 5]; }'
+    assert [(one.is_nullable, one.default) for one in protobuf.columns(schema, {})[0]] == [(False, None), (True, "5")]
+
+
+BAD_PROTOBUF = {
+    "syntax": ('syntax = "proto3";\nmessage M { int32 = 1; }', {}, "does not compile: line 2:"),
+    "a reference outside": ("message M {}", {"../outside.proto": ""}, "no relative path"),
+    "very deep": ("message M {" * 5000 + "}" * 5000, {}, "does not compile"),
+}
+
+
+@pytest.mark.parametrize(("schema", "referenced", "message"), BAD_PROTOBUF.values(), ids=BAD_PROTOBUF)
+def test_bad_protobuf(schema, referenced, message):
+    with pytest.raises(SourceError, match=message):
+        protobuf.columns(schema, referenced)

@@ -6,12 +6,13 @@ import os
 import ssl
 import urllib.error
 import urllib.request
+import zlib
 from collections.abc import Iterator, Mapping
 from http.client import HTTPException
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from lakecat_crawlers.common import addresses, avro_schemas
+from lakecat_crawlers.common import addresses, avro_schemas, extras
 from lakecat_crawlers.common.http import opener
 from lakecat_crawlers.common.nested_columns import Column
 from lakecat_crawlers.common.retries import PassingError, with_retries
@@ -25,12 +26,12 @@ _LARGEST_ANSWER = 64 * 1024 * 1024
 
 
 class Subject(NamedTuple):
-    """`columns` is None for a kind of schema that is not read."""
+    """`columns` is None for a schema that has been compiled before. `digest` is set for one that takes compiling."""
 
-    schema_type: str
     version: int
     columns: list[Column] | None
     description: str | None
+    digest: str | None = None
 
 
 def settings_for(url: str) -> tuple[dict[str, str], dict[str, str]]:
@@ -76,22 +77,33 @@ class Registry:
             found |= page
         return found
 
-    def latest(self, subject: str) -> Subject:
+    def latest(self, subject: str, known_digest: str | None = None) -> Subject:
         answer = self._version(subject, "latest")
         schema_type, version = answer.get("schemaType") or "AVRO", answer["version"]
+        if schema_type == "PROTOBUF":
+            digest = f"{zlib.crc32(json.dumps([answer['schema'], answer.get('references')]).encode()):08x}"
+            columns, description = (None, None) if digest == known_digest else self._compiled(answer)
+            return Subject(version, columns, description, digest)
         if schema_type not in ("AVRO", "JSON"):
-            return Subject(schema_type, version, None, None)
-        referenced = dict(self._references(answer, set()))
+            raise SourceError("Its schema is of a kind that is not read. Avro, Protobuf and JSON Schema are.")
+        referenced = {name: json.loads(text) for name, text in self._references(answer, set())}
         read = avro_schemas.columns if schema_type == "AVRO" else json_schema.columns
-        return Subject(schema_type, version, *read(json.loads(answer["schema"]), referenced))
+        return Subject(version, *read(json.loads(answer["schema"]), referenced))
 
-    def _references(self, answer: Mapping[str, Any], seen: set[tuple[str, int]]) -> Iterator[tuple[str, Any]]:
+    def _compiled(self, answer: Mapping[str, Any]) -> tuple[list[Column], str | None]:
+        if not extras.is_installed("grpc_tools"):
+            raise SourceError(f"Its schema is Protobuf. {extras.how_to_get('grpc_tools')}")
+        from lakecat_crawlers.connectors.kafka import protobuf
+
+        return protobuf.columns(answer["schema"], dict(self._references(answer, set())))
+
+    def _references(self, answer: Mapping[str, Any], seen: set[tuple[str, int]]) -> Iterator[tuple[str, str]]:
         for reference in answer.get("references") or ():
             if (key := (reference["subject"], reference["version"])) not in seen:
                 seen.add(key)
                 inner = self._version(*key)
                 yield from self._references(inner, seen)
-                yield reference["name"], json.loads(inner["schema"])
+                yield reference["name"], inner["schema"]
 
     def _version(self, subject: str, version: int | str) -> Any:
         return self._get(f"/subjects/{quote(subject, '')}/versions/{quote(str(version), '')}")

@@ -19,6 +19,7 @@ from confluent_kafka import (
 from lakecat_crawlers.common import addresses
 from lakecat_crawlers.common.nested_columns import flattened
 from lakecat_crawlers.common.retries import PassingError, with_retries
+from lakecat_crawlers.common.versioned_json import VersionedJson
 from lakecat_crawlers.connectors.kafka import client
 from lakecat_crawlers.connectors.kafka.schema_registry import PREFIX, Registry
 from lakecat_crawlers.databases.selection import Selection
@@ -36,6 +37,7 @@ from lakecat_crawlers.records.names import dotted, undotted
 
 # A transaction ends with a marker that has an offset but is no record, so the last record may lie a little back.
 _TAIL_OFFSETS = 8
+_STATE_JSON = VersionedJson()
 
 
 @dataclass
@@ -61,7 +63,7 @@ def crawl(job: CrawlJob) -> Iterator[Record]:
     topics = with_retries(attempt)
     known = {path for path, dataset in job.memory.datasets().items() if dataset.is_active}
     yield from (Unchanged(path) for path in known if address.path and undotted(path) != address.path)
-    schemas = _Schemas(job.settings)
+    schemas = _Schemas(job.settings, {} if job.reread else job.memory.memos(known))
     for done, (name, topic) in enumerate(sorted(topics.items())):
         job.progress(done, len(topics))
         uri = addresses.uri_below(cluster.uri, name)
@@ -149,7 +151,8 @@ def _read_tails(consumer: Consumer, topics: Mapping[str, _Topic], deadline: floa
 class _Schemas:
     """Whatever goes wrong with the registry, the topics are still catalogued, with the columns that they had."""
 
-    def __init__(self, settings: Mapping[str, str]) -> None:
+    def __init__(self, settings: Mapping[str, str], memos: Mapping[str, str]) -> None:
+        self._digests = {path: _STATE_JSON.loads(memo).get("schema") for path, memo in memos.items()}
         self.problems: list[Problem] = []
         self._registry: Registry | None = None
         if PREFIX in settings:
@@ -165,15 +168,16 @@ class _Schemas:
         if f"{topic}-value" not in self._subjects:
             return record
         try:
-            subject = self._registry.latest(f"{topic}-value")
+            subject = self._registry.latest(f"{topic}-value", self._digests.get(record.path))
         except (SourceError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             if isinstance(error, PassingError):
                 self._registry = None
             why = str(error) if isinstance(error, SourceError) else "The registry's schema for it is not valid."
             return replace(record, columns=None, problems=[Problem("partial", record.uri, why)])
-        if subject.columns is None:
-            why = f"Its schema is {subject.schema_type.title()}, and only Avro and JSON Schema are read."
-            return replace(record, problems=[Problem("partial", record.uri, why)])
         return replace(
-            record, columns=flattened(subject.columns), description=subject.description, version=subject.version
+            record,
+            columns=None if subject.columns is None else flattened(subject.columns),
+            description=subject.description,
+            version=subject.version,
+            memo=subject.digest and _STATE_JSON.dumps({"schema": subject.digest}),
         )
