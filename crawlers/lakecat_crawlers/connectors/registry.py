@@ -11,6 +11,7 @@ from typing import Any
 from lakecat_crawlers.common import addresses, extras
 from lakecat_crawlers.common.credentials import secrets_in, without_credentials
 from lakecat_crawlers.common.errors import raise_if_interrupted
+from lakecat_crawlers.common.location_spellings import respelled
 from lakecat_crawlers.common.messages import cause_of, without_quoted_values
 from lakecat_crawlers.common.registry import Registry
 from lakecat_crawlers.connectors.alchemy import SqlAlchemyConnector
@@ -63,7 +64,7 @@ def source_traits(kind: str) -> ConnectorTraits:
 def has_rows(kind: str, data_format: str) -> bool:
     """Whether the rows of a dataset can be read, given its source's kind and its own format."""
     traits = source_traits(kind)
-    return traits.has_rows and (traits_of(data_format).has_rows or not traits.reads_files)
+    return traits.has_rows and (traits_of(data_format).has_rows or not (traits.reads_files or traits.is_metastore))
 
 
 def job_traits(origin: str) -> ConnectorTraits:
@@ -73,6 +74,7 @@ def job_traits(origin: str) -> ConnectorTraits:
 
 def locate(text: str) -> Location:
     """The source that a path or a URL stands for, as a user has typed it."""
+    text = text if os.path.lexists(text) else respelled(text)
     filled = addresses.filled_in(text) if addresses.REFERENCE.match(text) and not os.path.lexists(text) else text
     if not (match := addresses.SCHEME.match(filled.strip())):
         if not os.path.lexists(filled) and re.search(r":[^@]*@|(password|pwd)\s*=", filled, re.IGNORECASE):

@@ -1,7 +1,7 @@
-"""Makes the record of a Delta or Iceberg table from the files that its log says are live."""
+"""Makes the record of a Delta, Iceberg or DuckLake table from the files that its log says are live."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -79,6 +79,11 @@ def loading(target: SnippetTarget) -> Mapping[str, Any] | None:
     """None if that is not known, or if other readers cannot open the table. They read even a local path as a URL."""
     found: Mapping[str, Any] | None = _STATE_JSON.loads(target.state).get("loading")
     return found if is_plainly_reached(target.uri) and not URL_SYNTAX.search(target.uri) else None
+
+
+def trusting(file_set: FileSet, snapshot: Snapshot) -> FileSet:
+    """For a table whose catalog is taken at its word, so that no folder is listed to see that its files are there."""
+    return replace(file_set, entries=[Entry(file.path, file.size, 0, 0) for file in snapshot.files])
 
 
 def record(file_set: FileSet, format_name: str, snapshot: Snapshot) -> DatasetRecord:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pyiceberg.schema import Schema
 from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
 
 _PARSED_TYPE = re.compile(
@@ -46,6 +47,13 @@ def parse(text: str) -> Metadata:
     for field in (field for fields in specs.values() for field in fields if field.get("source-ids")):
         field["source-id"] = field.pop("source-ids")[0]
     return Metadata(TableMetadataUtil.parse_raw(json.dumps(document)), types, sources)
+
+
+def parse_schema(document: Mapping[str, Any]) -> tuple[Schema, Mapping[int, str]]:
+    """With the types that it has stand-ins for, as in `Metadata`."""
+    own = json.loads(json.dumps(document))
+    types = dict(_replace_types(own))
+    return Schema.model_validate(own), types
 
 
 def _replace_types(node: dict[str, Any]) -> Iterator[tuple[int, str]]:

@@ -1,4 +1,4 @@
-"""Reads the snapshot and rows of an Iceberg table from the metadata in its own folder. No catalog service is asked."""
+"""Reads the snapshot and rows of an Iceberg table from the metadata that a catalog names, or that in its folder."""
 
 import gzip
 import io
@@ -8,7 +8,7 @@ import struct
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from pyiceberg import conversions, types
 from pyiceberg.io import FileIO, InputFile
@@ -42,38 +42,68 @@ _TIMES: Mapping[type, Any] = {
 _NUMBERS = (types.IntegerType, types.LongType, types.FloatType, types.DoubleType, types.DecimalType)
 
 
-def snapshot(file_set: FileSet) -> Snapshot:
-    number, entry = _current(file_set)
-    metadata, natives, partition_sources = compatibility.parse(_text(file_set, entry))
-    schema, current = metadata.schema(), metadata.current_snapshot()
-    keys = [schema.find_column_name(field_id) or "" for field_id in schema.identifier_field_ids]
-    return Snapshot(
-        version=number,
-        committed_at=instant((current.timestamp_ms if current else metadata.last_updated_ms) / 1000),
-        columns=[_field(field, natives) for field in schema.fields],
-        partition_keys=list(dict.fromkeys(filter(None, map(schema.find_column_name, partition_sources)))),
+class MetadataFile(NamedTuple):
+    location: str
+    text: str
+
+    @property
+    def name(self) -> str:
+        return self.location.rpartition("/")[2]
+
+
+def snapshot(file_set: FileSet, named: MetadataFile | None = None) -> Snapshot:
+    """At the metadata file that a catalog has `named`, or else at the current one in the table's folder."""
+    file = named or _current_file(file_set)
+    parsed = compatibility.parse(file.text)
+    metadata, current = parsed.table, parsed.table.current_snapshot()
+    is_elsewhere = named and _plain(named.location) != _plain(f"{file_set.request.uri}/metadata/{named.name}")
+    return _outline(file, parsed)._replace(
         files=list(_files(_Files(file_set, metadata.location), metadata)),
-        arrivals=[
-            instant(one.timestamp_ms / 1000) for one in ancestors_of(current, metadata) if _has_rows(one.summary)
-        ],
-        description=metadata.properties.get("comment"),
-        keys=[KeyRecord("primary", None, keys)] if keys else [],
         loading={
-            "metadata": entry.path.rpartition("/")[2],
-            "is_moved": _plain(metadata.location).rstrip("/") != _plain(file_set.request.uri),
+            "metadata": file.name,
+            "is_moved": bool(is_elsewhere) or _plain(metadata.location).rstrip("/") != _plain(file_set.request.uri),
             "has_equality_deletes": bool(current and current.summary and int(current.summary[_EQUALITY_DELETES] or 0)),
         },
     )
 
 
-def batches(file_set: FileSet, names: Sequence[str]) -> Iterator[Any]:
+def outline(file: MetadataFile) -> Snapshot:
+    """All but the files, for which the manifests must be read."""
+    return _outline(file, compatibility.parse(file.text))
+
+
+def _outline(file: MetadataFile, parsed: compatibility.Metadata) -> Snapshot:
+    metadata, natives, partition_sources = parsed
+    schema, current = metadata.schema(), metadata.current_snapshot()
+    keys = [schema.find_column_name(field_id) or "" for field_id in schema.identifier_field_ids]
+    name = _METADATA_FILE.fullmatch(file.name)
+    return Snapshot(
+        version=int(name[2]) if name and name[2] else None,
+        committed_at=instant((current.timestamp_ms if current else metadata.last_updated_ms) / 1000),
+        columns=[_field(field, natives) for field in schema.fields],
+        partition_keys=list(dict.fromkeys(filter(None, map(schema.find_column_name, partition_sources)))),
+        files=(),
+        arrivals=[
+            instant(one.timestamp_ms / 1000) for one in ancestors_of(current, metadata) if _has_rows(one.summary)
+        ],
+        description=metadata.properties.get("comment"),
+        keys=[KeyRecord("primary", None, keys)] if keys else [],
+    )
+
+
+def view_columns(schema: Mapping[str, Any]) -> list[Column]:
+    parsed, natives = compatibility.parse_schema(schema)
+    return [_field(field, natives) for field in parsed.fields]
+
+
+def batches(file_set: FileSet, names: Sequence[str], named: MetadataFile | None = None) -> Iterator[Any]:
     """The current rows. A file at a time, since pyiceberg would read ahead without limit."""
     from pyiceberg.expressions import AlwaysTrue
     from pyiceberg.io.pyarrow import ArrowScan
     from pyiceberg.schema import Schema
     from pyiceberg.table import DataScan
 
-    metadata, natives, _ = compatibility.parse(_text(file_set, _current(file_set)[1]))
+    metadata, natives, _ = compatibility.parse((named or _current_file(file_set)).text)
     variants = {id_ for id_, native in natives.items() if native == "variant"}
     # Not `select`, which takes a dot in a name for a step into a struct.
     schema = Schema(*(field for field in metadata.schema().fields if field.name in names))
@@ -82,9 +112,17 @@ def batches(file_set: FileSet, names: Sequence[str]) -> Iterator[Any]:
         yield from ArrowScan(metadata, files, schema, AlwaysTrue()).to_record_batches([file])
 
 
-def _text(file_set: FileSet, entry: Entry) -> str:
-    content = file_set.content(entry)
+def text_of(content: bytes) -> str:
     return (gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content).decode("utf-8-sig", "replace")
+
+
+def _text(file_set: FileSet, entry: Entry) -> str:
+    return text_of(file_set.content(entry))
+
+
+def _current_file(file_set: FileSet) -> MetadataFile:
+    _, entry = _current(file_set)
+    return MetadataFile(entry.path, _text(file_set, entry))
 
 
 def _current(file_set: FileSet) -> tuple[int | None, Entry]:
