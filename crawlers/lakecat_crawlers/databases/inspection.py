@@ -51,6 +51,7 @@ class InspectionRequest:
     exact: bool = False
     reread: bool = False
     allow_empty: bool = False
+    hidden: Collection[Levels] = ()
 
     def path(self, levels: Levels) -> str:
         return self.path_below(dotted(*levels))
@@ -75,7 +76,11 @@ def inspect(
         return [*map(fold, levels[: len(request.scope)])] == [*map(fold, request.scope)]
 
     def is_wanted(levels: Levels) -> bool:
-        return is_in_scope(levels) and request.selection.selects(levels, engine.ignores_case)
+        return (
+            is_in_scope(levels)
+            and levels not in request.hidden
+            and request.selection.selects(levels, engine.ignores_case)
+        )
 
     now = datetime.now(UTC)
     tables = {request.path(table.levels): table for table in engine.tables(is_wanted)}

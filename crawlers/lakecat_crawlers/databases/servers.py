@@ -6,13 +6,15 @@ from contextlib import closing
 from lakecat_crawlers.common import addresses
 from lakecat_crawlers.common.retries import with_retries
 from lakecat_crawlers.databases.engine import Engine
-from lakecat_crawlers.databases.inspection import InspectionRequest, inspect
+from lakecat_crawlers.databases.inspection import InspectionRequest
 from lakecat_crawlers.databases.selection import Selection
 from lakecat_crawlers.records import CrawlJob, Record, SourceError
 from lakecat_crawlers.records.names import dotted
 
+Inspect = Callable[[Engine, InspectionRequest, Callable[[int, int], None]], Iterator[Record]]
 
-def crawl(job: CrawlJob, connect: Callable[[addresses.Address, float], Engine]) -> Iterator[Record]:
+
+def crawl(job: CrawlJob, connect: Callable[[addresses.Address, float], Engine], inspect: Inspect) -> Iterator[Record]:
     """What follows the database in the location, a schema or a schema and table, narrows the crawl."""
     address = addresses.parse(f"{job.uri}/{job.scope}")._replace(settings=job.settings)
     active = [path for path, known in job.memory.datasets().items() if known.is_active]

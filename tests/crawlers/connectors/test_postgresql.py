@@ -372,10 +372,10 @@ def test_a_table_that_is_dropped_during_the_crawl(catalog, pg, monkeypatch):
     catalog.crawl(pg.url)
     ask = engine.PostgreSQL.catalog_rows
 
-    def drop_after_listing(*arguments):
-        found = ask(*arguments)
-        pg.run("DROP TABLE IF EXISTS doomed")
-        return found
+    def drop_after_listing(connected, query, *arguments):
+        if query is not engine._LISTING:
+            pg.run("DROP TABLE IF EXISTS doomed")
+        return ask(connected, query, *arguments)
 
     monkeypatch.setattr(engine.PostgreSQL, "catalog_rows", drop_after_listing)
     [problem] = catalog.crawl().problems

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -16,11 +17,12 @@ from lakecat_crawlers.common.snippets import (
     sql_name,
 )
 from lakecat_crawlers.connectors.database_server import DatabaseServer
-from lakecat_crawlers.records import Location
+from lakecat_crawlers.records import CrawlJob, Location, Record
 from lakecat_crawlers.stores import Uri
 
 if TYPE_CHECKING:
     from lakecat_crawlers.databases.engine import Engine
+    from lakecat_crawlers.rows.reader import RowReader, StoredDataset
 
 _PLAIN_TYPE = re.compile(
     r"(BOOLEAN|BLOB|FLOAT|DOUBLE|DATE|TIME|TIMESTAMP.*|SMALLINT|U?INTEGER|BIGINT|DECIMAL\(.*\))(\[\])*"
@@ -45,7 +47,23 @@ class PostgreSqlConnector(DatabaseServer):
 
         return PostgreSQL(address, time_limit)
 
+    def crawl(self, job: CrawlJob) -> Iterator[Record]:
+        from lakecat_crawlers.databases import servers
+        from lakecat_crawlers.formats.ducklake.inspection import inspect
+        from lakecat_crawlers.stores.any_storage import AnyStorage
+
+        return servers.crawl(job, self.connect, partial(inspect, storage=AnyStorage(job.options)))
+
+    def open_rows(self, dataset: "StoredDataset") -> "RowReader":
+        if dataset.format == self.name:
+            return super().open_rows(dataset)
+        from lakecat_crawlers.formats.ducklake.rows import DuckLakeRows
+
+        return DuckLakeRows(dataset, self._connect_to_table, None)
+
     def snippets(self, target: SnippetTarget) -> Iterator[Snippet]:
+        if target.format != self.name:
+            return
         uri = Uri.parse(target.uri)
         place = str(uri._replace(path=uri.path.partition("/")[0]))
         table = sql_name(*map(unquote, uri.path.split("/")[1:]))

@@ -168,6 +168,8 @@ class PostgreSQL(Engine):
             for oid, schema, name, kind in self.catalog_rows(_LISTING)
             if is_wanted((schema, name))
         }
+        if not tables:
+            return []
         details = self.catalog_rows(_DETAILS, {"tables": list(tables)}, "enable_nestloop = off")
         types = column_types.Types(self.catalog_rows(column_types.QUERY))
         for row in details:

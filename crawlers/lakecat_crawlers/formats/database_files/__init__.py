@@ -67,6 +67,20 @@ class DuckDb(DatabaseFormat):
         return of_duckdb(target)
 
 
+class DuckLake(DatabaseFormat):
+    """The tables of a DuckLake, whose catalog is the database file. That may have any of the other formats' endings."""
+
+    name = "ducklake"
+    traits = FormatTraits(extensions=(".ducklake",), is_grouped=False, is_database=True)
+
+    def open_rows(self, dataset: "StoredDataset") -> "RowReader":
+        from lakecat_crawlers.formats.database_files.engines import connect_to_table
+        from lakecat_crawlers.formats.ducklake.rows import DuckLakeRows
+
+        file = file_and_table(dataset.uri, dataset.source_uri, dataset.name)[0]
+        return DuckLakeRows(dataset, partial(connect_to_table, self), file)
+
+
 def file_and_table(uri: str, source_uri: str, name: str) -> tuple[str, str]:
     """The names of both the file and the table may hold a #, but only the table's ends the dataset's name."""
     marks = [index for index, letter in enumerate(uri) if letter == "#" and index >= len(source_uri)]

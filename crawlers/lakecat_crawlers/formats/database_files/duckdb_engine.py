@@ -100,6 +100,8 @@ class DuckDB(Engine):
             for schema, name, kind, sql, comment, rows in self.rows(_TABLES)
             if is_wanted((schema, name))
         }
+        if not tables:
+            return []
         for schema, name, column, native, is_nullable, default, comment in self.rows(_COLUMNS):
             if (table := tables.get((schema, name))) and column is not None:
                 described = {
