@@ -12,6 +12,7 @@ from lakecat.inventory.scan_writer import save_source
 from lakecat.inventory.sources import Request, find_target, known_sources
 from lakecat.store.commit import Commit
 from lakecat_crawlers.common import addresses
+from lakecat_crawlers.common.location_spellings import respelled
 from lakecat_crawlers.connectors import registry
 from lakecat_crawlers.connectors.kafka import with_schema_registry
 from lakecat_crawlers.records import Location, LocationError, SourceError
@@ -50,7 +51,7 @@ def _declare(commit: Commit, entry: Entry, before: Any) -> Declaration:
 
 
 def _located(body: Mapping[str, Any], entry: Entry) -> Location:
-    text = body["location"]
+    text = respelled(body["location"])
     is_path = not addresses.SCHEME.match(text) and not addresses.REFERENCE.match(text)
     location = registry.locate(os.path.join(entry.document.path.parent, os.path.expanduser(text)) if is_path else text)
     if "schema_registry" in body:

@@ -15,7 +15,7 @@ class StoredCrawlerState:
     def __init__(self, cursor: Connection | None, source: Source) -> None:
         self._cursor, self._source = cursor, source
         rows = self._rows(
-            """SELECT dataset_id, path, status = 'active', format, dataset.uri[len(source.uri) + 1:]
+            """SELECT dataset_id, path, status = 'active', format, dataset.uri, source.uri
             FROM lakecat_store.dataset JOIN lakecat_store.source USING (source_id)
             WHERE source_id = ? AND dataset.valid_to IS NULL AND source.valid_to IS NULL""",
             source.id,
@@ -23,8 +23,8 @@ class StoredCrawlerState:
         self._paths: dict[int, str] = {id_: path for id_, path, *_ in rows}
         # The source may have moved since.
         self._datasets = {
-            path: KnownDataset(is_active, data_format, source.uri + rest)
-            for _, path, is_active, data_format, rest in rows
+            path: KnownDataset(is_active, data_format, source.uri + uri[len(root) :] if uri.startswith(root) else uri)
+            for _, path, is_active, data_format, uri, root in rows
         }
         self._time_columns: Mapping[str, str] | None = None
 

@@ -55,7 +55,7 @@ class Loader:
             warnings.warn(message, stacklevel=4)
         query = "SELECT uri FROM files_in_bbox(?, ?, ?, ?) WHERE dataset = ?"
         uris = {uri for (uri,) in self._cursor.execute(query, [*area, self._name]).fetchall()}
-        return [file for file in self._stored.files if joined(self._stored.source_uri, file.path) in uris]
+        return [file for file in self._stored.files if {joined(self._stored.source_uri, file.path), file.path} & uris]
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

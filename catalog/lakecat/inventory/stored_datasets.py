@@ -42,7 +42,8 @@ def accepted_source(file: CatalogFile, source_id: int, uri: str) -> Source:
     except SourceError as error:
         raise UnavailableError(str(error)) from None
     # It is the source that was accepted, and a merged catalog could place one of its datasets on another host.
-    if not (is_within(uri, source.uri) or uri.startswith(f"{source.uri}#")):
+    # A metastore is asked again where a table is.
+    if not (source.traits.is_metastore or is_within(uri, source.uri) or uri.startswith(f"{source.uri}#")):
         raise UnavailableError(f"{uri} is not within its source, {source.uri}. Crawl that again.")
     return source
 
@@ -90,6 +91,8 @@ def open_rows(stored: StoredDataset) -> RowReader:
 def why_no_rows(stored: StoredDataset) -> str | None:
     if registry.has_rows(stored.source_kind, stored.format):
         return None
+    if registry.source_traits(stored.source_kind).is_metastore:
+        return "It is a view, or a table with no files that lakecat can read"
     if registry.source_traits(stored.source_kind).reads_files:
         return f"lakecat does not read the rows of {stored.format}, unless a plugin for that format is installed"
     return f"The {stored.source_kind} crawler gives no rows, so lakecat does not read them"

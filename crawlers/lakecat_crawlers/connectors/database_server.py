@@ -23,9 +23,9 @@ class DatabaseServer(Connector, ABC):
         """Import the driver here, so that the traits can be asked for without it."""
 
     def crawl(self, job: CrawlJob) -> Iterator[Record]:
-        from lakecat_crawlers.databases import servers
+        from lakecat_crawlers.databases import inspection, servers
 
-        return servers.crawl(job, self.connect)
+        return servers.crawl(job, self.connect, inspection.inspect)
 
     def open_rows(self, dataset: "StoredDataset") -> "RowReader":
         from lakecat_crawlers.databases.rows import DatabaseRows

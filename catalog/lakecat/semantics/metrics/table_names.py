@@ -37,8 +37,14 @@ class Place(NamedTuple):
         return (traits := traits_of(self.format)).is_database and not traits.infers_types
 
     @property
+    def is_in_metastore(self) -> bool:
+        return self.format == "ducklake" or bool(self.source_kind and source_traits(self.source_kind).is_metastore)
+
+    @property
     def database(self) -> str | None:
         """The same for all the tables that one query of a database can reach. None for files."""
+        if self.is_in_metastore:
+            return None
         if self.is_in_database_file:
             return (self.uri or "").rpartition("#")[0]
         return None if self.source_kind and source_traits(self.source_kind).reads_files else self.source
@@ -57,6 +63,8 @@ def table_of(cursor: Connection, place: Place, dialect: str, is_one_database: bo
     uri = place.uri or ""
     if place.source is None:
         parts = undotted(place.name)
+    elif place.is_in_metastore and not (dialect == "duckdb" and traits_of(place.format).duckdb_reader):
+        parts = undotted(place.name)[1:]
     elif place.is_in_database_file:
         file, _, table = uri.rpartition("#")
         parts = undotted(table) if place.format == "duckdb" else (table,)
@@ -88,6 +96,7 @@ def _reader(cursor: Connection, place: Place) -> exp.Expr:
         if files != [place.uri] and "*" not in (place.uri or ""):
             # A glob also finds the files that come later.
             is_plain = all(uri.endswith(traits.extensions[0]) for uri in files) and not set("?[") & set(place.uri or "")
+            is_plain = is_plain and not place.is_in_metastore  # whose partitions need not be all that is in the folder
             listed = exp.Array(expressions=[exp.Literal.string(uri) for uri in files])
             arguments = [exp.Literal.string(f"{place.uri}/**/*{traits.extensions[0]}") if is_plain else listed]
         arguments.append(exp.EQ(this=exp.var("union_by_name"), expression=exp.true()))
