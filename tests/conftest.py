@@ -14,6 +14,7 @@ import lakecat
 from helpers import ACCESS_KEY, SECRET_KEY, Bucket, Lake
 from lakecat_crawlers.common import retries
 from lakecat_crawlers.workers import pool
+from metastores import Glue, RestStandIn, TableBucket, moto_server, seaweedfs_server
 from s3_proxy import Proxy
 from servers import MariaDB, PostgreSQL, minio_server
 from serving import Server
@@ -26,6 +27,8 @@ MARKS = {
     "minio": "server",
     "azurite": "server",
     "azurite_with_tokens": "server",
+    "moto": "server",
+    "seaweedfs": "server",
     "postgresql_server": "server",
     "mariadb_server": "server",
     "site": "server",
@@ -197,6 +200,37 @@ def s3_proxy(bucket, minio, monkeypatch):
         monkeypatch.setenv("AWS_MAX_ATTEMPTS", "3")
         yield server
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    with seaweedfs_server(tmp_path_factory.mktemp("seaweedfs")) as places:
+        yield places
+
+
+@pytest.fixture
+def table_bucket(seaweedfs, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", seaweedfs[0])
+    return TableBucket(*seaweedfs)
+
+
+@pytest.fixture
+def rest(tmp_path):
+    with RestStandIn(tmp_path).serving() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def moto(tmp_path_factory):
+    with moto_server(tmp_path_factory.mktemp("moto")) as url:
+        yield url
+
+
+@pytest.fixture
+def glue(moto, monkeypatch, _marked_as_server):
+    with (server := Glue(moto)).proxy() as host:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_GLUE", f"http://{host}")
+        yield server
 
 
 @pytest.fixture(scope="session")

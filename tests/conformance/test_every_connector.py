@@ -9,7 +9,7 @@ import pytest
 
 import lakecat
 from events import event
-from helpers import rows, values
+from helpers import rows, table, values
 from kafka_cluster import Cluster
 from lakecat_crawlers.connectors.registry import CONNECTORS
 from sharing import warehouse
@@ -38,6 +38,18 @@ def kafka(request):
     return request.node.cluster.uri
 
 
+def glue(request):
+    (bucket := request.getfixturevalue("bucket")).write("numbers/0.parquet", "n")
+    (server := request.getfixturevalue("glue")).table("shop.numbers", f"{bucket.uri}/numbers", "n:bigint")
+    return server.url
+
+
+def iceberg(request):
+    (server := request.getfixturevalue("rest")).tables.create_namespace("shop")
+    server.tables.create_table("shop.numbers", table("n").schema).append(table("n"))
+    return server.url
+
+
 def planner(request):
     report = {"columns": ["n"], "inputs": [], "status": "passed", "checked_at": "2026-01-03T00:00:00Z"}
     return f"planner://{request.getfixturevalue('lake').write('numbers.json', json.dumps(report).encode()).parent}"
@@ -46,6 +58,8 @@ def planner(request):
 # Each makes a source with one dataset, `numbers`, and returns its location.
 SOURCES = {
     "database": lambda request: warehouse(script=SQL),
+    "glue": glue,
+    "iceberg": iceberg,
     "kafka": kafka,
     "lake": lake,
     "mysql": server("mysql"),
@@ -53,7 +67,7 @@ SOURCES = {
     "postgresql": server("pg"),
     "sqlalchemy": server("pg", "elephant"),
 }
-ON_SERVERS = ("mysql", "postgresql", "sqlalchemy")
+ON_SERVERS = ("glue", "mysql", "postgresql", "sqlalchemy")
 NODES = {
     "model.shop.a": {"name": "a"},
     "model.shop.b": {"name": "b", "depends_on": {"nodes": ["model.shop.a"]}},
@@ -93,7 +107,7 @@ def test_a_crawl(name, catalog, vault, request):
     [added] = catalog.crawl(location, name="own").added
     dataset = catalog.dataset(added)
     assert added.startswith(f"own{traits.name_separator}")
-    assert dataset.uri.startswith(values(catalog, "SELECT uri FROM sources")[0])
+    assert traits.is_metastore or dataset.uri.startswith(values(catalog, "SELECT uri FROM sources")[0])
     if traits.has_rows:
         assert len(dataset.read()) == 2
     else:

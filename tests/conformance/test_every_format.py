@@ -15,6 +15,7 @@ import shapely
 import lakecat
 from helpers import rows, types, values
 from lakecat_crawlers.formats import FORMATS, all_formats, format_by_name
+from metastores import first_ducklake
 from raw_files import arrow_bytes, avro_bytes, json_lines, orc_bytes, workbook_bytes
 
 NUMBERS = [1, 2, 3]
@@ -58,6 +59,7 @@ SAMPLES = {
     "csv": lambda path: path.write_text("n\n1\n2\n3\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(SQL).close(),
+    "ducklake": first_ducklake,
     "flatgeobuf": vector,
     "geojson": vector,
     "geopackage": vector,

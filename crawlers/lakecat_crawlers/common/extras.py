@@ -10,9 +10,11 @@ _EXTRAS = {
     "distributed": "dask",
     "fastavro": "avro",
     "fastexcel": "excel",
+    "grpc_tools": "kafka",
     "psycopg": "postgresql",
     "pyiceberg": "iceberg",
     "pymysql": "mysql",
+    "pyroaring": "iceberg",
     "rdflib": "rdf",
     "sqlalchemy": "sqlalchemy",
 }
