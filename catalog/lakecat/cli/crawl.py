@@ -50,11 +50,11 @@ from lakecat.cli.shell import common_options, encoding_option, format_option, op
 @format_option
 @common_options
 def crawl(locations: tuple[str, ...], **options: Any) -> None:
-    """Catalog a folder, a file, a bucket, a database or Kafka.
+    """Catalog a folder, a file, a bucket, a database, a metastore or Kafka.
 
     LOCATION is a path, a bucket (s3://, gs://, az:// or abfss://), one file at an https:// address, or a URL such as
-    postgresql://user@host/database, mysql://... or kafka://host:9092. With none, crawl every known source again. A part
-    of a known source refreshes just that part.
+    postgresql://user@host/database, mysql://..., kafka://host:9092, glue://region, iceberg+https://host?warehouse=name
+    or ducklake:file. With none, crawl every known source again. A part of a known source refreshes just that part.
     """
     try:
         with _progress_bar() as progress:
