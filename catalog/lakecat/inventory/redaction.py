@@ -15,6 +15,8 @@ def redacted_dataset(record: DatasetRecord) -> DatasetRecord:
         definition=record.definition and sql_without_credentials(record.definition),
         description=_prose(record.description),
         metadata=Metadata._make(_prose(one) if isinstance(one, str) else one for one in record.metadata),
+        owner=_prose(record.owner),
+        location=record.location and name_without_credentials(record.location),
         columns=record.columns and [_column(one) if one.default or one.description else one for one in record.columns],
     )
 
