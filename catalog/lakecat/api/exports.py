@@ -1,9 +1,11 @@
 """The methods that write the catalog in other formats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from lakecat.api.core import Core, PathLike, text_of
+from lakecat.api.core import Core, PathLike, Texts, text_of, texts
+from lakecat.discovery.filters import During
 from lakecat.errors import InputError
 from lakecat_crawlers.common import extras
 
@@ -33,11 +35,66 @@ class Exports(Core):
 
         return footprints.geoparquet(self._file.read())
 
-    def export_stac(self, folder: PathLike) -> Path:
-        """Write a static STAC catalog. Returns the path of its root."""
+    def export_stac(self, folder: PathLike, *, base_url: str | None = None) -> Path:
+        """Write a static STAC catalog, and return the path of its root. Its links are relative, or under `base_url`."""
         from lakecat.exports.stac import write_stac
 
-        return write_stac(self._file.read(), Path(text_of(folder)).expanduser())
+        return write_stac(self._file.read(), Path(text_of(folder)).expanduser(), base_url and text_of(base_url))
+
+    def stac_collections(
+        self, url: str, *, collections: Texts | None = None, limit: int = 100, token: str | None = None
+    ) -> dict[str, Any]:
+        """A page of the STAC API at `url`, or the `collections` with those ids or names of datasets.
+
+        If there is another page, `next` is its `token`.
+        """
+        from lakecat.exports import stac_api
+
+        given = None if collections is None else texts(collections)
+        return stac_api.collections(self._file.read(), text_of(url), given, limit, token)
+
+    def stac_items(
+        self,
+        url: str,
+        *,
+        collections: Texts | None = None,
+        ids: Texts | None = None,
+        bbox: str | Iterable[float] | None = None,
+        intersects: Any = None,
+        during: During | None = None,
+        limit: int = 100,
+        token: str | None = None,
+    ) -> dict[str, Any]:
+        """A page of the items of the STAC API at `url` that pass every filter. The area and time are as in `search`.
+
+        If there is another page, `next` is its `token`.
+        """
+        from lakecat.exports import stac_api
+
+        cursor, (datasets, items) = (
+            self._file.read(),
+            (None if one is None else texts(one) for one in (collections, ids)),
+        )
+        wanted = stac_api.filter_of(cursor, datasets, items, bbox, intersects, during)
+        return stac_api.items(cursor, text_of(url), wanted, limit, token)
+
+    def ogc_records(self, datasets: Texts) -> list[dict[str, Any]]:
+        """The records of OGC API Records with those ids or full names of datasets, in that order, where they exist."""
+        from lakecat.exports.ogc_records import records
+
+        return records(self._file.read(), texts(datasets))
+
+    def export_iso(self, dataset: PathLike) -> str:
+        """A dataset's metadata in ISO 19139."""
+        from lakecat.exports.iso import as_iso
+
+        return as_iso(self._file.read(), text_of(dataset))
+
+    def export_iso_folder(self, folder: PathLike) -> list[Path]:
+        """Write ISO 19139 for each dataset that has a place. Returns the paths of the files."""
+        from lakecat.exports.iso import write_iso
+
+        return write_iso(self._file.read(), Path(text_of(folder)).expanduser())
 
     def export_rdf(self, syntax: str = "turtle", *, base: str = "urn:lakecat:") -> str:
         """Datasets, lineage, glossary and entities in turtle, json-ld, xml or nt. Each one's IRI starts with `base`."""

@@ -73,11 +73,31 @@ def geoparquet() -> None:
 
 @export.command()
 @click.option("-o", "--output", "folder", type=click.Path(), default="stac", show_default=True, help="The folder.")
+@click.option("--base-url", metavar="URL", help="Where the folder will be published. Default: links are relative.")
 @as_of_option
 @common_options
-def stac(folder: str) -> None:
+def stac(folder: str, base_url: str | None) -> None:
     """A static STAC catalog of the datasets that have a place."""
-    tell(f"Wrote {open_catalog().export_stac(folder)}.")
+    tell(f"Wrote {open_catalog().export_stac(folder, base_url=base_url)}.")
+
+
+@export.command()
+@click.argument("dataset", required=False)
+@click.option(
+    "-o", "--output", type=click.Path(), help="The file for DATASET, or else the folder. Default: stdout, or iso."
+)
+@as_of_option
+@common_options
+def iso(dataset: str | None, output: str | None) -> None:
+    """Metadata in ISO 19139: of DATASET, or a file for each dataset that has a place."""
+    if dataset is not None:
+        click.get_current_context().meta["lakecat.output"] = output  # where print_text looks for it
+        print_text(open_catalog().export_iso(dataset))
+    elif (folder := output or "iso") == "-":
+        raise click.UsageError("Each dataset has a file of its own. Name a DATASET, or a folder with -o.")
+    else:
+        count = len(open_catalog().export_iso_folder(folder))
+        tell(f"Wrote {count:,} file{'s' * (count != 1)} to {folder}.")
 
 
 @export.command()

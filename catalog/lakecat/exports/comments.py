@@ -7,9 +7,10 @@ from lakecat.store.format import Connection
 from lakecat.values import nearest
 from lakecat_crawlers.records.names import quoted, undotted
 
-# Those of top-level columns and tables that the database does not have yet.
+# Those of top-level columns and tables that the database does not have yet. A title stands in for a description.
+# A comment holds nothing more, since the next crawl takes all of it for the description.
 _CURATED = """
-    SELECT dataset.path, dataset.uri, format, native_kind, annotation.column_name, description
+    SELECT dataset.path, dataset.uri, format, native_kind, annotation.column_name, coalesce(description, title)
     FROM lakecat_store.annotation
     JOIN lakecat_store.valid_dataset USING (dataset_id)
     JOIN (
@@ -17,8 +18,8 @@ _CURATED = """
     ) AS dataset USING (dataset_id)
     ANTI JOIN (FROM lakecat_store.valid_statement WHERE origin = 'source') AS own
         ON own.dataset_id = annotation.dataset_id AND own.column_name IS NOT DISTINCT FROM annotation.column_name
-        AND own.value = description
-    WHERE source = ? AND status = 'active' AND description IS NOT NULL AND native_kind IS NOT NULL AND (
+        AND own.value = coalesce(description, title)
+    WHERE source = ? AND status = 'active' AND coalesce(description, title) IS NOT NULL AND native_kind IS NOT NULL AND (
         annotation.column_name IS NULL OR (dataset_id, annotation.column_name) IN (
             SELECT (dataset_id, column_name) FROM lakecat_store.field
             WHERE parent IS NULL AND lakecat_store.is_valid(valid_from, valid_to)

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from lakecat.cells import rows_of
+from lakecat.cells import json_value, rows_of
 from lakecat.inventory.names import resolve
 from lakecat.quality.contracts.types import logical_type
 from lakecat.store.format import Connection
@@ -15,6 +15,15 @@ from lakecat_crawlers.common import addresses
 from lakecat_crawlers.stores import Uri
 
 _DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306}
+# The standard has no keys of its own for these columns of `datasets`.
+_CUSTOM = {
+    "license": "license",
+    "attribution": "attribution",
+    "keywords": "keywords",
+    "timeStart": "time_start",
+    "timeEnd": "time_end",
+    "resolutionMetres": "resolution_metres",
+}
 
 
 def as_odcs(cursor: Connection, text: str) -> str:
@@ -35,6 +44,7 @@ def as_odcs(cursor: Connection, text: str) -> str:
         column |= {"keys": keys, "extent": extents.get(column["column_name"])}
     own = {
         "name": _last_part(name),
+        "businessName": dataset["title"],
         "logicalType": "object",
         "physicalType": dataset["kind"] if dataset["kind"] != "files" else "file",
         "description": dataset["description"],
@@ -54,6 +64,11 @@ def as_odcs(cursor: Connection, text: str) -> str:
         "schema": [own],
         "team": dataset["owner"] and {"members": [{"username": dataset["owner"], "role": "owner"}]},
         "slaProperties": _promises(dataset),
+        "customProperties": [
+            {"property": key, "value": json_value(dataset[column])}
+            for key, column in _CUSTOM.items()
+            if dataset[column]
+        ],
     }
     return yaml.safe_dump(_pruned(contract), sort_keys=False, allow_unicode=True, width=120)
 

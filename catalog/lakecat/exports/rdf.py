@@ -1,6 +1,8 @@
 """The catalog as RDF: DCAT for datasets, PROV for lineage, SKOS for the glossary and OWL for entities."""
 
 import re
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -9,20 +11,19 @@ from rdflib.collection import Collection
 from rdflib.namespace import CSVW, DCAT, DCTERMS, FOAF, GEO, OWL, PROV, RDF, RDFS, SKOS, XSD, Namespace
 from rdflib.term import Node
 
-from lakecat.cells import xml_text
+from lakecat.cells import rows_of, xml_text
 from lakecat.errors import InputError
+from lakecat.exports.locations import escaped
+from lakecat.exports.metadata import crs_url, email_in, license_url
 from lakecat.store.format import Connection
 from lakecat.store.ids import stable_id
 from lakecat.values import nearest
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.records import Box
-from lakecat_crawlers.stores import Uri
 
 SYNTAXES = ("turtle", "json-ld", "xml", "nt")
 _ADMS = Namespace("http://www.w3.org/ns/adms#")
-_DATASETS = """
-    SELECT name, description, kind, format, uri, size_bytes, modified_at, owner, contacts, tags, lifecycle, source
-    FROM datasets"""
+_VCARD = Namespace("http://www.w3.org/2006/vcard/ns#")
 _EXTENTS = "SELECT dataset, column_name, crs, west, south, east, north FROM spatial_extents WHERE west IS NOT NULL"
 _COLUMNS = "SELECT dataset, column_name, data_type, description, is_nullable FROM columns"
 _FLOWS = "SELECT DISTINCT upstream, downstream, job, namespace, origin FROM lakecat_store.valid_flow"
@@ -52,40 +53,18 @@ class _Writer:
         self._cursor, self._base = cursor, base
         self.graph = Graph()
         self.graph.bind("adms", _ADMS)
+        self.graph.bind("vcard", _VCARD)
 
     def datasets(self) -> None:
         catalog = self._new(DCAT.Catalog, "catalog")
         self._say(catalog, DCTERMS.title, "Data catalog")
-        for name, description, kind, form, uri, size, modified, owner, contacts, tags, lifecycle, source in self._rows(
-            _DATASETS
-        ):
-            dataset = self._new(DCAT.Dataset, "dataset", name)
-            self._say(catalog, DCAT.dataset, dataset)
-            self._say(dataset, RDF.type, PROV.Entity)
-            self._say(dataset, DCTERMS.identifier, name)
-            self._say(dataset, DCTERMS.title, name)
-            self._say(dataset, DCTERMS.description, description)
-            self._say(dataset, DCTERMS.type, self._concept("kind", kind))
-            self._say(dataset, DCTERMS.modified, modified)
-            self._say(dataset, DCAT.keyword, *tags)
-            self._say(dataset, _ADMS.status, lifecycle and self._concept("lifecycle", lifecycle))
-            self._say(dataset, DCTERMS.publisher, self._agent(owner))
-            self._say(dataset, DCAT.contactPoint, *map(self._agent, contacts))
-            if source and uri:
-                distribution = self._new(DCAT.Distribution, "distribution", name)
-                self._say(dataset, DCAT.distribution, distribution)
-                self._say(distribution, DCAT.accessURL, _location(uri))
-                self._say(distribution, DCTERMS["format"], form)
-                self._say(
-                    distribution,
-                    DCAT.byteSize,
-                    size if size is None else Literal(size, datatype=XSD.nonNegativeInteger),
-                )
+        for row in rows_of(self._cursor.execute("FROM datasets ORDER BY name")):
+            self._say(catalog, DCAT.dataset, self._dataset(row))
         for name, column, crs, *corners in self._rows(_EXTENTS):
             place = self._new(DCTERMS.Location, "extent", name, column)
             self._say(self._iri("dataset", name), DCTERMS.spatial, place)
             self._say(place, DCAT.bbox, Literal(_wkt(Box(*corners)), datatype=GEO.wktLiteral))
-            self._say(self._iri("dataset", name), DCTERMS.conformsTo, _crs(crs))
+            self._say(self._iri("dataset", name), DCTERMS.conformsTo, (url := crs_url(crs)) and URIRef(url))
 
     def columns(self) -> None:
         for dataset, name, data_type, description, is_nullable in self._rows(_COLUMNS):
@@ -170,6 +149,63 @@ class _Writer:
             self._say(link, RDFS.domain, self._iri("entity", name))
             self._say(link, RDFS.range, self._iri("entity", other))
 
+    def _dataset(self, row: dict[str, Any]) -> URIRef:
+        name, lifecycle, size, metres = row["name"], row["lifecycle"], row["size_bytes"], row["resolution_metres"]
+        dataset = self._new(DCAT.Dataset, "dataset", name)
+        self._say(dataset, RDF.type, PROV.Entity)
+        self._say(dataset, DCTERMS.identifier, name)
+        self._say(dataset, DCTERMS.title, row["title"] or name)
+        self._say(dataset, DCTERMS.description, row["description"])
+        self._say(dataset, DCTERMS.type, self._concept("kind", row["kind"]))
+        self._say(dataset, DCTERMS.modified, row["modified_at"])
+        self._say(dataset, DCAT.keyword, *row["tags"], *row["keywords"])
+        self._say(dataset, _ADMS.status, lifecycle and self._concept("lifecycle", lifecycle))
+        self._say(dataset, DCTERMS.publisher, self._agent(row["owner"]))
+        self._say(dataset, DCAT.contactPoint, *map(self._contact, row["contacts"]))
+        self._say(dataset, DCTERMS.temporal, self._period(name, row["time_start"], row["time_end"]))
+        self._say(dataset, DCAT.spatialResolutionInMeters, metres and Decimal(str(metres)))
+        licensed = [dataset]
+        if row["source"] and row["uri"]:
+            licensed.append(distribution := self._new(DCAT.Distribution, "distribution", name))
+            self._say(dataset, DCAT.distribution, distribution)
+            self._say(distribution, DCAT.accessURL, _location(row["uri"]))
+            self._say(distribution, DCTERMS["format"], row["format"])
+            self._say(
+                distribution, DCAT.byteSize, size if size is None else Literal(size, datatype=XSD.nonNegativeInteger)
+            )
+        for subject in licensed:  # DCAT allows these on both, and its profiles look on the distribution
+            self._say(subject, DCTERMS.license, self._license(name, row["license"]))
+            self._say(
+                subject, DCTERMS.rights, self._statement(DCTERMS.RightsStatement, "rights", name, row["attribution"])
+            )
+        return dataset
+
+    def _period(self, dataset: str, start: datetime | None, end: datetime | None) -> URIRef | None:
+        if not (start or end):
+            return None
+        period = self._new(DCTERMS.PeriodOfTime, "period", dataset)
+        self._say(period, DCAT.startDate, start)
+        self._say(period, DCAT.endDate, end)
+        return period
+
+    def _license(self, dataset: str, terms: str | None) -> URIRef | None:
+        url = license_url(terms)
+        return URIRef(xml_text(url)) if url else self._statement(DCTERMS.LicenseDocument, "license", dataset, terms)
+
+    def _statement(self, kind: URIRef, family: str, dataset: str, text: str | None) -> URIRef | None:
+        if not text:
+            return None
+        self._say(node := self._new(kind, family, dataset), RDFS.label, text)
+        return node
+
+    def _contact(self, name: str) -> URIRef:
+        """The same node as the agent of that name."""
+        self._agent(name)
+        contact, email = self._new(_VCARD.Kind, "agent", name), email_in(name)
+        self._say(contact, _VCARD.fn, name)
+        self._say(contact, _VCARD.hasEmail, email and URIRef(f"mailto:{quote(email, safe='@+')}"))
+        return contact
+
     def _key(self, entity: str, name: str, number: int, width: int) -> URIRef:
         part = self._new(OWL.DatatypeProperty, "key", entity, name, *([str(number + 1)] if width > 1 else []))
         self._say(part, RDFS.label, name)
@@ -207,19 +243,8 @@ class _Writer:
 
 
 def _location(uri: str) -> URIRef:
-    """A URI of a database or on the web is escaped already, and a path is not."""
-    is_path, store = Uri.parse(uri).is_local, Uri.parse(uri).store
-    is_escaped = not (store and store.open and store.has_buckets)
-    whole = f"file://{'' if uri.startswith('/') else '/'}{uri}" if is_path else uri
-    path, mark, part = whole.rpartition("#") if "#" in whole else (whole, "", "")
-    return URIRef(quote(path, safe="/:=*[]%" if is_escaped else "/:=*" + "@" * (not is_path)) + mark + quote(part))
-
-
-def _crs(crs: str | None) -> URIRef | None:
-    if crs == "OGC:CRS84":
-        return URIRef("http://www.opengis.net/def/crs/OGC/1.3/CRS84")
-    code = re.fullmatch(r"EPSG:(\d+)", crs or "")
-    return URIRef(f"http://www.opengis.net/def/crs/EPSG/0/{code[1]}") if code else None
+    path, mark, part = uri.rpartition("#") if "#" in uri else (uri, "", "")
+    return URIRef(escaped(path) + mark + quote(part))
 
 
 def _wkt(box: Box) -> str:

@@ -11,11 +11,12 @@ from starlette.types import ASGIApp
 
 import lakecat
 from lakecat.api.core import raise_if_damaged
-from lakecat.web import api, ingest, pages
+from lakecat.web import api, gis, ingest, pages
 from lakecat.web.api.cache import AnswerCache, Currency
 from lakecat.web.api.sql import Limiter
 from lakecat.web.guard import Access, Guard
 from lakecat.web.middleware import ResponseMiddleware
+from lakecat.web.problems import problem
 
 _STATUSES = ((lakecat.UnknownDatasetError, 404), (lakecat.InputError, 400), (lakecat.CatalogError, 503))
 # Longer than a write waits for its turn, so that a long crawl does not make the server look unwell.
@@ -34,6 +35,7 @@ def create_app(catalog: "lakecat.Catalog", access: Access, takes_events: bool, t
             Route("/metrics", _metrics),
             *(ingest.ROUTES if takes_events else ()),
             *api.ROUTES,
+            *gis.ROUTES,
             *pages.ROUTES,
         ],
         middleware=[Middleware(Guard, access), Middleware(GZipMiddleware, minimum_size=8192, compresslevel=3)],
@@ -86,7 +88,7 @@ def _damage(request: Request, error: Exception) -> JSONResponse | None:
     try:
         raise_if_damaged(request.app.state.catalog, error)
     except lakecat.CatalogError as damage:
-        return JSONResponse({"error": str(damage)}, 503)
+        return problem(request, 503, str(damage))
     return None
 
 
@@ -96,16 +98,16 @@ def _error(request: Request, error: Exception) -> JSONResponse:
     candidates = {"candidates": error.candidates[:50]} if isinstance(error, lakecat.UnknownDatasetError) else {}
     status = next(status for kind, status in _STATUSES if isinstance(error, kind))
     # To a command, a missing or damaged catalog is the user's mistake. Here it is not the asker's.
-    return JSONResponse({"error": str(error), **candidates}, status if _is_well(request) else 503)
+    return problem(request, status if _is_well(request) else 503, str(error), **candidates)
 
 
 def _refusal(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code == 404 and "text/html" in request.headers.get("accept", ""):
         return pages.not_found(request)
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    return problem(request, error.status_code, error.detail, error.headers)
 
 
 def _fault(request: Request, error: Exception) -> JSONResponse:
     message = "This is a fault in lakecat. The server's log shows where."
-    return _damage(request, error) or JSONResponse({"error": message}, 500)
+    return _damage(request, error) or problem(request, 500, message)

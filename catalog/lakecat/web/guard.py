@@ -1,18 +1,21 @@
 """Who may ask what."""
 
+import base64
 import hmac
 import ipaddress
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, urlsplit
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import lakecat
 from lakecat.web import pages
+from lakecat.web.problems import problem
 
 _COOKIE = "lakecat_session"
 _SESSION_SECONDS = 14 * 86400
@@ -23,6 +26,15 @@ def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host.lower() == "localhost"
+
+
+def _tokens_in(authorization: str) -> Iterator[bytes]:
+    """Some GIS clients can send only a user name and a password. The token is then the password."""
+    scheme, _, credentials = authorization.partition(" ")
+    yield credentials.strip().encode("latin-1")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            yield base64.b64decode(credentials).partition(b":")[2]
 
 
 @dataclass(frozen=True)
@@ -54,8 +66,8 @@ class Access:
             return 403, "Requests from other sites are refused."
         is_ingest = request.method == "POST" and path.startswith("/api/v1/lineage")
         if token := self.ingest_token if is_ingest else self.read_token:
-            given = headers.get("authorization", "").partition(" ")[2].strip()
-            is_right = hmac.compare_digest(given.encode("latin-1"), token.encode())
+            given = _tokens_in(headers.get("authorization", ""))
+            is_right = any(hmac.compare_digest(one, token.encode()) for one in given)
             is_signed_in = not is_ingest and self.is_session(request.cookies.get(_COOKIE, ""))
             return None if is_right or is_signed_in else (401, "Give the token as: Authorization: Bearer TOKEN")
         # A page elsewhere can have its own name point at this machine, but cannot choose the Host header.
@@ -90,7 +102,7 @@ class Guard:
             return None
         if status == 401 and path in pages.PATHS:
             return await self._sign_in(request) if request.method == "POST" else pages.sign_in()
-        return JSONResponse({"error": reason}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+        return problem(request, status, str(reason), {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
     async def _sign_in(self, request: Request) -> Response:
         """The form is sent to the page that was asked for, so that is where it leads."""

@@ -1,0 +1,5 @@
+"""The STAC API and OGC API Records, which docs/gis-clients.md describes."""
+
+from lakecat.web.gis import records, stac
+
+ROUTES = [*stac.SERVICE.routes(), *records.SERVICE.routes()]
