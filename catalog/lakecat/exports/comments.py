@@ -19,7 +19,8 @@ _CURATED = """
     ANTI JOIN (FROM lakecat_store.valid_statement WHERE origin = 'source') AS own
         ON own.dataset_id = annotation.dataset_id AND own.column_name IS NOT DISTINCT FROM annotation.column_name
         AND own.value = coalesce(description, title)
-    WHERE source = ? AND status = 'active' AND coalesce(description, title) IS NOT NULL AND native_kind IS NOT NULL AND (
+    WHERE source = ? AND status = 'active' AND native_kind IS NOT NULL
+    AND coalesce(description, title) IS NOT NULL AND (
         annotation.column_name IS NULL OR (dataset_id, annotation.column_name) IN (
             SELECT (dataset_id, column_name) FROM lakecat_store.field
             WHERE parent IS NULL AND lakecat_store.is_valid(valid_from, valid_to)

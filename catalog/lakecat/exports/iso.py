@@ -37,7 +37,7 @@ _EDGES = {
 
 
 def as_iso(cursor: Connection, text: str) -> str:
-    [dataset] = metadata_of(cursor, [resolve(cursor, text).dataset_id]).values()
+    [dataset] = metadata_of(cursor, [resolve(cursor, text).id]).values()
     return _document(dataset, _last_commit(cursor))
 
 

@@ -7,6 +7,7 @@ repeats and skips nothing. Times and footprints are worked out only for the file
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import NamedTuple
 
 from lakecat.discovery.areas import Area
@@ -21,18 +22,29 @@ from lakecat.exports.metadata import (
     narrowed,
 )
 from lakecat.store.format import Connection, literal
+from lakecat_crawlers.geo.boxes import halves
 from lakecat_crawlers.records import Box
 
 # A dataset's id, and the path of one of its files. A table's is empty.
 Key = tuple[int, str]
 
 _PATH = "coalesce(path, '')"
+# A key comes once for each of its boxes. DISTINCT would have to hold them all before it gave the first.
 _CANDIDATES = f"""
-    SELECT DISTINCT dataset_id, {_PATH} AS key
-    FROM ({{boxes}}) AS box JOIN (SELECT dataset_id, name, source_uri {PLACED}) USING (dataset_id)
+    SELECT dataset_id, {_PATH} AS key
+    FROM ({{boxes}}) AS box JOIN ({{datasets}}) USING (dataset_id)
     WHERE {{condition}}
     ORDER BY dataset_id, key
     LIMIT {{size}}"""
+_DATASETS = f"SELECT dataset_id, source_uri, {{is_named}} AS is_named {PLACED} AND {{condition}}"
+_OF_OTHER_TIMES = """
+    SELECT dataset_id
+    FROM (
+        SELECT dataset_id, min(first_time) AS first_time, max(last_time) AS last_time
+        FROM lakecat_store.data_span
+        GROUP BY dataset_id
+    )
+    WHERE NOT ({overlaps})"""
 # An item must have a time. One with no data time has that of its last write, and with neither it is no item.
 # The ends of the calendar stand for an open end, since greatest and least pass over a NULL.
 _TIMED = f"""
@@ -51,7 +63,8 @@ _TIMED = f"""
         SELECT
             dataset_id, path, size_bytes, coalesce(file.modified_at, measure.modified_at) AS written_at,
             coalesce(own.first_time, whole.first_time) AS data_start,
-            coalesce(own.last_time, whole.last_time) AS data_end, coalesce(data_start, data_end) IS NOT NULL AS is_dated,
+            coalesce(own.last_time, whole.last_time) AS data_end,
+            coalesce(data_start, data_end) IS NOT NULL AS is_dated,
             if(is_dated, greatest(data_start, '0001-01-01 00:00:00Z'::TIMESTAMPTZ), written_at) AS first_time,
             if(is_dated, least(data_end, '9999-12-31 23:59:59Z'::TIMESTAMPTZ), written_at) AS last_time
         FROM (SELECT DISTINCT dataset_id, path FROM lakecat_store.box WHERE {{among}})
@@ -70,7 +83,7 @@ _TIMED = f"""
 _FOOTPRINTS = f"""
     SELECT dataset_id, {_PATH} AS key, list([west, south, east, north])
     FROM lakecat_store.finest_box
-    WHERE west IS NOT NULL AND {{among}}
+    WHERE {{condition}} AND {{among}}
     GROUP BY dataset_id, key"""
 # So many candidates are looked at first, so that a small search knows how many it matches. If they do not fill the
 # page, each further batch is larger.
@@ -109,17 +122,17 @@ class ItemPage(NamedTuple):
 def page_of(cursor: Connection, wanted: ItemFilter, after: Key | None, limit: int) -> ItemPage:
     """`last_key` is where the next page starts, if there is one."""
     found: list[Item] = []
-    total = None
+    total, seen = None, 0
     for keys, is_last in _candidates(cursor, wanted, after, max(limit + 1, _FIRST_BATCH)):
-        found += (item for item in _timed(cursor, keys, wanted.period) if wanted.ids is None or item.id in wanted.ids)
-        total = len(found) if is_last else None
-        if len(found) > limit:
+        timed = _timed(cursor, _within(cursor, keys, wanted.area), wanted.period)
+        found += (item for item in timed if wanted.ids is None or item.id in wanted.ids)
+        total, seen = len(found) if is_last else None, seen + len(keys)
+        if len(found) > limit and seen >= _FIRST_BATCH:
             break
     if not (items := found[:limit]):
         return ItemPage([], None, total)
     datasets = metadata_of(cursor, {item.key[0] for item in items})
-    rows = cursor.execute(_FOOTPRINTS.format(among=_among([item.key for item in items]))).fetchall()
-    covers = {(dataset_id, path): [Box(*one) for one in own] for dataset_id, path, own in rows}
+    covers = _covers(cursor, [item.key for item in items])
     entries = [(item, datasets[item.key[0]], covers[item.key]) for item in items]
     return ItemPage(entries, items[-1].key if len(found) > limit else None, total)
 
@@ -127,19 +140,41 @@ def page_of(cursor: Connection, wanted: ItemFilter, after: Key | None, limit: in
 def _candidates(
     cursor: Connection, wanted: ItemFilter, after: Key | None, size: int
 ) -> Iterator[tuple[list[Key], bool]]:
-    """Batches of keys that pass all but the filter on time, each with whether it is the last."""
-    boxes = wanted.area.file_boxes(cursor) if wanted.area else "FROM lakecat_store.box WHERE west IS NOT NULL"
-    tests = [] if wanted.dataset_ids is None else [is_one_of(wanted.dataset_ids)]
-    if wanted.ids is not None:
-        texts = ("name", "concat(source_uri, '/', path)")
-        tests.append(f"({' OR '.join(may_be_identified(text, wanted.ids) for text in texts)})")
+    """Batches of the keys that pass the tests that are cheap, each with whether it is the last."""
+    boxes = Area(wanted.area.box).file_boxes(cursor) if wanted.area else "FROM lakecat_store.box WHERE west IS NOT NULL"
+    tests = ["true" if wanted.dataset_ids is None else is_one_of(wanted.dataset_ids)]
+    if wanted.period:
+        tests.append(f"dataset_id NOT IN ({_OF_OTHER_TIMES.format(overlaps=wanted.period.overlaps())})")
+    # An item is called after its dataset, or after the end of its URI.
+    is_named, is_called = (
+        "true" if wanted.ids is None else may_be_identified(text, wanted.ids)
+        for text in ("name", "concat(source_uri, '/', path)")
+    )
+    datasets = _DATASETS.format(is_named=is_named, condition=" AND ".join(tests))
     while True:
-        condition = " AND ".join([*tests, _beyond(after, ">") if after else "true"])
-        keys = cursor.execute(_CANDIDATES.format(boxes=boxes, condition=condition, size=size + 1)).fetchall()
-        yield keys[:size], len(keys) <= size
-        if len(keys) <= size:
+        condition = f"(is_named OR {is_called}) AND {_beyond(after, '>') if after else 'true'}"
+        query = _CANDIDATES.format(boxes=boxes, datasets=datasets, condition=condition, size=size + 1)
+        rows = cursor.execute(query).fetchall()
+        yield list(dict.fromkeys(rows[:size])), len(rows) <= size
+        if len(rows) <= size:
             return
-        after, size = keys[size - 1], size * _GROWTH
+        after, size = rows[size - 1], size * _GROWTH
+
+
+def _within(cursor: Connection, keys: list[Key], area: Area | None) -> list[Key]:
+    """Of keys that touch the box of an area, those that touch its shape."""
+    if not (keys and area and area.touches):
+        return keys
+    import numpy as np
+
+    covers = _covers(cursor, keys, area.condition())
+    owners, parts = zip(*((key, half) for key in keys for box in covers[key] for half in halves(box)), strict=True)
+    return list(dict.fromkeys(compress(owners, area.touches(*np.array(parts).T))))
+
+
+def _covers(cursor: Connection, keys: Sequence[Key], condition: str = "west IS NOT NULL") -> dict[Key, list[Box]]:
+    rows = cursor.execute(_FOOTPRINTS.format(condition=condition, among=_among(keys))).fetchall()
+    return {(dataset_id, path): [Box(*one) for one in own] for dataset_id, path, own in rows}
 
 
 def _timed(cursor: Connection, keys: Sequence[Key], period: Period | None) -> list[Item]:

@@ -19,6 +19,7 @@ from lakecat.store.format import Connection
 from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.records import Box
+from lakecat_crawlers.stores import gdal_path
 
 _RECORD_CORE = "http://www.opengis.net/spec/ogcapi-records-1/1.0/conf/record-core"
 
@@ -36,7 +37,7 @@ def _record(dataset: DatasetMetadata) -> Document:
         traits_of(dataset.format).media_type,
     )
     people = [(dataset.owner, "owner"), *((name, "pointOfContact") for name in dataset.contacts)]
-    name = spdx_id(dataset.license)
+    name, location = spdx_id(dataset.license), dataset.location()
     rights = [text for text in (None if name else dataset.license, dataset.attribution) if text]
     properties = {
         "type": "dataset",
@@ -49,15 +50,17 @@ def _record(dataset: DatasetMetadata) -> Document:
         "contacts": [_contact(person, role) for person, role in people if person],
         "license": name or (dataset.license and "other"),
         "rights": "\n".join(rights) or None,
-        # A GIS shows only properties in its table, so the time is here too.
+        # A GIS shows only properties in its table, so the time and the link to the data are here too.
         "dataset": dataset.name,
         "time_start": start,
         "time_end": end,
         "resolution_metres": dataset.resolution_metres,
         "crs": crs_url(dataset.crs) or dataset.crs,
+        "gdal_path": location and gdal_path(location.place),
+        "layer": location and location.layer,
     }
     links = [link("license", url, None)] if (url := license_url(dataset.license)) else []
-    if location := dataset.location():
+    if location:
         links.append(link("enclosure", location.url, media_type, location.layer) | location.members(location.url))
     return {
         "type": "Feature",

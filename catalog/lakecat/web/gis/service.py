@@ -113,7 +113,7 @@ def _path_item(operation: Operation) -> Document:
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
         for name in re.findall(r"\{(\w+)\}", operation.path)
     ]
-    common = {
+    common: Document = {
         "summary": operation.summary,
         "responses": {
             "200": {"description": operation.summary, "content": {operation.media_type: {}}},
