@@ -293,6 +293,8 @@ def test_nothing_planted_comes_out(catalog, vault, request):
         for route in ROUTES:
             query = "?dataset=lake/parquet_people" if server.request(route.path).status == 400 else ""
             outputs[route.path] = server.request(route.path + query).text
+        for path in ("/stac/collections", "/stac/search", "/records/collections/datasets/items"):
+            outputs[path] = server.request(f"{path}?limit=1000").text
         server.request(f"/api/v1/search?q=--password+{SECRET}")
         outputs["server's log"] = server.log
     assert waiting
