@@ -38,7 +38,7 @@ vendor:
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[web]"
+	$(BIN)/python -m pip install --quiet --editable ".[web,raster]"
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

@@ -14,7 +14,7 @@ NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 # What each must show, and how many plots.
 SHOWN = {
     "1-sql.ipynb": (["Bike-share members.", "customer_id", "dropped", "When rows last arrived"], 0),
-    "2-area.ipynb": (["city/land/parcels", "column: land_use", "of 1,500 parcels"], 1),
+    "2-area.ipynb": (["city/land/parcels", "column: land_use", "of 1,500 parcels", "city/imagery/orthophoto_2023"], 1),
     "3-incident.ipynb": (
         ["1. city/environment/air_quality (root cause)", "press@city.example", "pm25 -> air_index"],
         1,

@@ -15,6 +15,9 @@ _SENSITIVE = "SELECT dataset, column_name, depth FROM sensitive_columns WHERE ta
 _TOUR = {
     "What is here?": ["list"],
     "What lies around Vienna's main station, whatever its CRS?": ["search --bbox 16.36,48.18,16.39,48.19"],
+    "What covers the district Nord, in 2023, at 10 m or better, that I may publish? (It takes the extra `raster`.)": [
+        "search --place Nord --during 2023 --resolution 10m --license open"
+    ],
     "Is it fresh?": ["freshness"],
     "Why is the dashboard stale?": ["why air_quality_dashboard"],
     "Where does this number come from?": ["lineage marts.revenue --column revenue --upstream"],

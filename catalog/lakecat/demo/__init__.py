@@ -3,11 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from lakecat.api import Catalog
 from lakecat.errors import InputError, UnavailableError
+from lakecat_crawlers.common import extras
 
 _SOURCE, _DATABASE, _PIPELINES, _STAGING = "city", "bikeshare.sqlite", "pipelines", "staging"
 _MARKER = ".lakecat-demo"
@@ -20,6 +21,7 @@ _STANDING_ACKS = """SELECT DISTINCT commit_id FROM changes WHERE attribute ^@ 'a
 def make_demo(catalog: Catalog, folder: str | os.PathLike[str] = "lakecat-demo") -> Path:
     """Write the lake under `folder`, in place of an earlier demo, and crawl it. Returns the lake's path."""
     from lakecat.demo.city import City
+    from lakecat.demo.imagery import write_imagery
     from lakecat.demo.operations import write_database
     from lakecat.demo.pipelines import write_pipelines
 
@@ -34,6 +36,8 @@ def make_demo(catalog: Catalog, folder: str | os.PathLike[str] = "lakecat-demo")
 
     city = City(lake)
     city.write_history()
+    if extras.is_installed("rasterio"):
+        write_imagery(lake / "imagery", city.now - timedelta(days=400))
     write_database(folder / _DATABASE, datetime.now(UTC))
     catalog.crawl(lake, folder / _DATABASE)
     write_pipelines(folder / _PIPELINES, lake, city.now)

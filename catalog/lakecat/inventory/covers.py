@@ -16,8 +16,9 @@ _CLIPPED = f"""
     FROM (
         SELECT
             new.dataset_id, new.path, new.column_name, version,
-            CASE WHEN box.west <= box.east THEN greatest(new.west, box.west) ELSE new.west END AS west,
-            CASE WHEN box.west <= box.east THEN least(new.east, box.east) ELSE new.east END AS east,
+            -- Of a box across the antimeridian, only the half that the new one is in.
+            if(box.west <= box.east OR new.west > box.east, greatest(new.west, box.west), new.west) AS west,
+            if(box.west <= box.east OR new.east < box.west, least(new.east, box.east), new.east) AS east,
             greatest(new.south, box.south) AS south, least(new.north, box.north) AS north
         FROM temp.new_cover AS new JOIN lakecat_store.box ON {_IS_SAME.format("new", "box")}
         ORDER BY new.rowid

@@ -38,16 +38,16 @@ def test_a_crawl_ends_with_what_happened(crawled, lake):
     (lake / "raw/users.parquet").unlink()
     lake.write("raw/orders/day=2/part-0.parquet", geo_table(["POINT (16 48)"]))
     lake.write("new/part-0.parquet")
-    lake.write("notes.csv", b"a,b")
+    lake.write("notes.txt", b"a,b")
     result = run("crawl")
     assert result.stdout.splitlines()[1:] == [
-        "  1 added, 1 changed, 1 missing, 1 skipped (1 .csv)",
+        "  1 added, 1 changed, 1 missing, 1 skipped (1 .txt)",
         "  added     lake/new",
         "  changed   lake/raw/orders",
         "  missing   lake/raw/users",
     ]
     assert result.stderr == ""
-    assert run_json("crawl")[0]["skipped"] == {".csv": 1}
+    assert run_json("crawl")[0]["skipped"] == {".txt": 1}
 
 
 def test_a_terminal_gets_a_progress_bar_and_wrapped_tables(crawled):
@@ -271,7 +271,10 @@ def test_the_demo(catalog):
         "city/environment/air_quality": "stale",
         "city/mobility/trips": "fresh",
         "city/crm/customers": "fresh",
+        "city/raw/signups": "fresh",
     }
+    assert re.search(r"signups +contact_email +0.*welcome +recipient +1", output, re.DOTALL)
+    assert re.search(r"--license open\ndataset.*\ncity/imagery/orthophoto_2023 .*\n\n", output)
 
     # A second demo takes the first one's place, and its gate is shut again.
     lakecat.make_demo(catalog)

@@ -35,6 +35,7 @@ datasets:
       plan: {description: How the member pays.}
   signups: {owner: crm@city.example, domain: mobility, description: A partner's daily CSV feed of new members.}
   city/land/*: {domain: territory}
+  city/imagery/*: {owner: land@city.example, domain: territory, description: Rasters from the survey office.}
   parcels: {owner: land@city.example, description: Cadastral parcels., tags: [open-data]}
   air_quality:
     owner: environment@city.example
@@ -44,6 +45,9 @@ datasets:
   marts.revenue: {owner: finance@city.example}
   marts.newsletter: {owner: marketing@city.example}
   marts.welcome: {owner: marketing@city.example}
+
+places:
+  districts: name
 
 terms:
   customer:
