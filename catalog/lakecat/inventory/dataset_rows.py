@@ -22,7 +22,8 @@ COLUMNS = {
     schema.FIELD: """dataset_id, column_name, data_type, position, parent, is_nullable, is_partition, is_written,
         written_type, written_nullable, native_type, default_value""",
     schema.EXTENT: f"""dataset_id, column_name, is_primary, crs, crs_status, geometry_types, {_CORNERS}, method, edges,
-        unplaced, is_written, written_crs, written_geometry_types""",
+        unplaced, is_written, written_crs, written_geometry_types, systems, outliers, strays_at_origin, encoding,
+        is_overridden""",
     schema.CHILD_TABLE: "dataset_id, path",
     schema.PROBLEM: "dataset_id, source_id, kind, uri, message",
     schema.ANNOTATION: "dataset_id, column_name, attribute, item, origin, value",
@@ -62,6 +63,8 @@ def rows_of(source: Source, record: DatasetRecord) -> dict[str, list[Row]]:
             schema.FIELD_RANGE: _ranges(record),
             schema.ANNOTATION: _annotations(record),
         }
+    if record.keeps_ranges:
+        found.pop(schema.FIELD_RANGE, None)
     return {table.name: [(id_, *row) for row in own] for table, own in found.items()}
 
 
@@ -136,6 +139,8 @@ def _extents(record: DatasetRecord) -> Iterator[Row]:
             *_corners(extent.box, extent.native_box),
             *(extent.method, extent.edges, extent.unplaced),
             *(extent.is_written, extent.written_crs, extent.written_geometry_types),
+            *(extent.systems, extent.outliers or None, extent.strays_at_origin or None),
+            *(extent.encoding, extent.is_overridden or None),
         )
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 from lakecat_crawlers.common.paths import joined
+from lakecat_crawlers.records import Box
 from lakecat_crawlers.stores import Uri
 from lakecat_crawlers.stores.storage import Entry, Storage
 
@@ -34,6 +35,8 @@ class DataFile:
     """Whether to count the rows, however long that takes."""
     dialect: Mapping[str, Any] = field(default_factory=dict)
     """What the user has stated of how it is written, such as its delimiter."""
+    window: Box | None = None
+    """A box in the file's own CRS. `read` may leave out the rows that do not touch it."""
 
     @property
     def uri(self) -> str:

@@ -63,6 +63,8 @@ def extents(files: Sequence[FileWithBounds], newest: Sequence[FileWithBounds]) -
             is_written=bool(written),
             written_crs=(written[-1].crs or "unknown") if written and status == "mixed" else None,
             written_geometry_types=_types(written),
+            systems=sorted({geometry.crs for geometry in own if geometry.crs}) if status == "mixed" else None,
+            outliers=sum(n * one.outliers for it, n in layouts.items() for one in it.geometries if one.name == name),
         )
 
 

@@ -9,6 +9,7 @@ from lakecat_crawlers.databases.selection import Selection
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
 from lakecat_crawlers.formats.file_set import FileSet, companions_of
 from lakecat_crawlers.formats.protocol import AnyFormat
+from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.records import SourceError
 from lakecat_crawlers.rows.reader import RowReader, StoredDataset
 from lakecat_crawlers.stores import open_storage, within_source
@@ -29,7 +30,10 @@ class FileRows(RowReader):
         if traits.library and not extras.is_installed(traits.library):
             raise SourceError(extras.how_to_get(traits.library))
         if not traits.is_grouped:
-            yield from self.format.read(file_set_at(stored, stored.uri, self.format), names)
+            file_set = file_set_at(stored, stored.uri, self.format)
+            if stored.windows and len(stored.extents) == 1 and not stored.extents[0].encoding:
+                file_set.window = boxes.envelope(stored.windows[stored.extents[0].column])
+            yield from self.format.read(file_set, names)
             return
         storage = open_storage(stored.source_uri, stored.options)
         for record in stored.files:

@@ -49,6 +49,7 @@ class Geometry(NamedTuple):
     types: tuple[str, ...] | None = None
     method: str | None = None
     is_placed: bool = True
+    outliers: int = 0
 
 
 class Note(NamedTuple):

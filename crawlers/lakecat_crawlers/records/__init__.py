@@ -75,6 +75,8 @@ class ExtentRecord(NamedTuple):
     """Where one geometry column of a dataset lies. `unplaced` counts the files that `box` may not cover.
 
     The `written_` values describe the newest data, as they do for a column. `cover` is for a dataset with no files.
+    `systems` lists the CRSs of a mixed column, and `outliers` counts the rows that were left out of `box`.
+    The catalog fills in the rest: how plain columns hold shapes, and whether `crs` is a person's and not the data's.
     """
 
     column: str
@@ -91,6 +93,11 @@ class ExtentRecord(NamedTuple):
     written_crs: str | None = None
     written_geometry_types: Sequence[str] | None = None
     cover: Sequence[Box] = ()
+    systems: Sequence[str] | None = None
+    outliers: int = 0
+    strays_at_origin: int = 0
+    encoding: str | None = None
+    is_overridden: bool = False
 
 
 class FileBox(NamedTuple):
@@ -202,6 +209,8 @@ class DatasetRecord:
     owner: str | None = None
     location: str | None = None
     data_folder: str | None = None
+    keeps_ranges: bool = False
+    """Whether the null counts and ranges of its columns stay as they were, whatever `columns` has."""
 
 
 class Unchanged(NamedTuple):
