@@ -11,6 +11,7 @@ _EXTRAS = {
     "fastavro": "avro",
     "fastexcel": "excel",
     "grpc_tools": "kafka",
+    "h3": "h3",
     "psycopg": "postgresql",
     "pyiceberg": "iceberg",
     "pymysql": "mysql",
