@@ -110,3 +110,23 @@ CREATE TABLE lakecat_store.sibling (
     valid_from TIMESTAMPTZ NOT NULL,
     valid_to TIMESTAMPTZ
 );
+
+-- systems has every CRS of a mixed column and the horizontal part of each, unless that is just crs. encoding is how plain
+-- columns hold shapes: xy, wkt, wkb or h3. is_overridden is true if a person has declared crs. Each is otherwise NULL.
+ALTER TABLE lakecat_store.extent ADD COLUMN systems VARCHAR[];
+ALTER TABLE lakecat_store.extent ADD COLUMN outliers BIGINT;
+ALTER TABLE lakecat_store.extent ADD COLUMN strays_at_origin BIGINT;
+ALTER TABLE lakecat_store.extent ADD COLUMN encoding VARCHAR;
+ALTER TABLE lakecat_store.extent ADD COLUMN is_overridden BOOLEAN;
+
+-- A dataset whose extents and boxes are not just its crawler's. declared is what they follow, and state has the crawler's
+-- own and what was measured from the rows, both as JSON. seconds_tried is NULL unless there is more to read.
+CREATE TABLE lakecat_store.placement (
+    dataset_id BIGINT NOT NULL, declared VARCHAR, seconds_tried DOUBLE, state VARCHAR NOT NULL USING COMPRESSION zstd
+);
+
+-- The likeliest mistake in a geometry column's CRS. rule is the finding that reports it.
+CREATE TABLE lakecat_store.crs_doubt (
+    dataset_id BIGINT NOT NULL, column_name VARCHAR NOT NULL, rule VARCHAR NOT NULL, message VARCHAR NOT NULL,
+    valid_from TIMESTAMPTZ NOT NULL, valid_to TIMESTAMPTZ
+);

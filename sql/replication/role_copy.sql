@@ -169,7 +169,7 @@ WHERE valid_to IS NULL AND list_has_all(own.shown_columns, column_names)
 CREATE TABLE allowed.extent AS
 SELECT
     dataset_id, column_name, is_primary, crs, crs_status, geometry_types, west, south, east, north, xmin, ymin, xmax,
-    ymax, method, edges, unplaced, is_written
+    ymax, method, edges, unplaced, is_written, systems, outliers, encoding, is_overridden
 FROM lakecat_store.extent JOIN column_lists USING (dataset_id)
 WHERE valid_to IS NULL AND (column_name IN open_columns OR list_has_all(open_columns, split(column_name, ',')));
 

@@ -133,6 +133,9 @@ PROBLEM = Table(
 FILE = Table("file", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
 BOX = Table("box", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
 COVER = Table("cover", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True)
+PLACEMENT = Table(
+    "placement", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=False
+)
 FILE_TIME = Table(
     "file_time", CURRENT, _INVENTORY, key=(), id_columns=("dataset_id",), text_columns={}, in_role_copy=True
 )
@@ -428,6 +431,15 @@ TEAM_FINDING = Table(
     key=(),
     id_columns=(),
     text_columns={"dataset": _DELETE, "message": _DELETE},
+    in_role_copy=False,
+)
+CRS_DOUBT = Table(
+    "crs_doubt",
+    FACTS,
+    _DERIVED,
+    key=("dataset_id", "column_name"),
+    id_columns=("dataset_id",),
+    text_columns={},
     in_role_copy=False,
 )
 NEXT_SCHEDULED_TIME = Table(
