@@ -14,9 +14,10 @@ from lakecat_crawlers.formats.raw.notations import NO_VALUE, is_typed_value
 Row = Sequence[str]
 MOST_TITLE_ROWS, MOST_FOOTER_ROWS = 30, 10
 _LONGEST_NAME, _ROWS_TO_JUDGE_BY = 300, 50
-# An e-mail address, a URL, digits with signs between them, a hash, an id with a prefix, or JSON.
+# An e-mail address, a URL, digits with signs between them, a hash, an id with a prefix, JSON, or WKT.
 _VALUE = re.compile(
     r"[^\s@]+@[^\s@]+\.\w+|\w+://\S+|[\W_]*\d[\d\W_]*|[0-9a-f-]{16,}|[A-Z]{0,4}[-_ ]?\d{5,}.*|[\[{]\".*"
+    r"|(?:SRID=\d+;)?[A-Z]{5,}[ ZM]*\([ (]*-?[\d.]+ -?[\d.]+.*"
 )
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:\D.*)?|\d\d?[./]\d\d?[./]\d{2,4}")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
