@@ -1,11 +1,12 @@
 """One label for a coordinate reference system, however a file spells it."""
 
 import json
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from lakecat_crawlers.records import CrsStatus
+from lakecat_crawlers.records import Box, CrsStatus
 
 # Coordinates are always taken as x, y, so these all mean longitude and latitude on WGS 84.
 _WGS84_LABELS = frozenset({"OGC:CRS84", "OGC:CRS84h", "EPSG:4326", "EPSG:4979"})
@@ -26,6 +27,32 @@ INVALID = Crs(None, "invalid")
 
 def is_wgs84(label: str | None) -> bool:
     return label in _WGS84_LABELS
+
+
+class Properties(NamedTuple):
+    """`degrees_per_unit` is None for a projected CRS. `horizontal` is the label without any height."""
+
+    degrees_per_unit: float | None
+    area_of_use: Box | None
+    horizontal: str
+
+
+@lru_cache(maxsize=1024)
+def properties(label: str) -> Properties:
+    if is_wgs84(label):
+        return Properties(1.0, None, "EPSG:4326" if label == "EPSG:4979" else label.removesuffix("h"))
+    import pyproj
+
+    try:
+        crs = pyproj.CRS(label)
+        flat = crs.to_2d() if len(crs.axis_info) > 2 else crs
+    except pyproj.exceptions.CRSError:  # from a plugin, or from a newer PROJ than this one
+        return Properties(None, None, label)
+    # A definition that has a code may still lack the area that goes with it.
+    horizontal = label if flat is crs else identify(flat.to_wkt()).label or label
+    area = flat.area_of_use or pyproj.CRS(horizontal).area_of_use
+    degrees = round(math.degrees(flat.axis_info[0].unit_conversion_factor), 12) if flat.is_geographic else None
+    return Properties(degrees, Box(*area.bounds) if area else None, horizontal)
 
 
 def is_same(one: str, other: str) -> bool:

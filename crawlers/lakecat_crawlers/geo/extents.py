@@ -8,6 +8,9 @@ from lakecat_crawlers.geo.crs import DEFAULT, Crs, is_wgs84
 from lakecat_crawlers.records import Box, ExtentRecord
 
 INFERRED = DEFAULT._replace(status="inferred")
+DECLARE_CRS = "Declare the right one with `lakecat set --crs`"
+NO_CRS = "its CRS is unknown. Declare it with `lakecat set --crs`"
+OUT_OF_RANGE = f"its coordinates are out of range for its CRS, as metres labelled as degrees are. {DECLARE_CRS}"
 
 
 class GeometryColumn(NamedTuple):
@@ -21,12 +24,17 @@ class GeometryColumn(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Some of a column's values. `box` is in their own CRS, and allows for curved edges."""
+    """Some of a column's values. `box` is in their own CRS, and allows for curved edges.
+
+    It leaves out the `outliers`. `cover` is in WGS 84.
+    """
 
     crs: Crs
     box: Box | None
     types: tuple[str, ...] = ()
     has_undecoded: bool = False
+    outliers: int = 0
+    cover: tuple[Box, ...] = ()
 
 
 class Extent(NamedTuple):
@@ -50,9 +58,15 @@ def merged(pieces: Iterable[Piece]) -> list[Piece]:
         found = [piece.box for piece in alike if piece.box]
         box = boxes.cover(found) if any(box.west > box.east for box in found) else boxes.envelope(found)
         types = sorted({name for piece in alike for name in piece.types})
-        return Piece(crs, box, tuple(types), any(piece.has_undecoded for piece in alike))
+        has_undecoded, outliers = any(piece.has_undecoded for piece in alike), sum(piece.outliers for piece in alike)
+        return Piece(crs, box, tuple(types), has_undecoded, outliers, _cover(alike))
 
     return [joined(crs, alike) for crs, alike in by_crs.items()]
+
+
+def _cover(pieces: Sequence[Piece]) -> tuple[Box, ...]:
+    filled = [piece for piece in pieces if piece.box]
+    return tuple(box for piece in filled for box in piece.cover) if all(piece.cover for piece in filled) else ()
 
 
 def on_earth(piece: Piece) -> Box | None:
@@ -68,16 +82,14 @@ def extent_of(column: GeometryColumn, pieces: Sequence[Piece], method: str, is_p
     placed = [on_earth(piece) for piece in filled]
     crs = _shared_crs(piece.crs for piece in filled) or column.crs
     why = None
-    if any(piece.has_undecoded for piece in pieces):
-        why = "some of its values cannot be decoded. Repair them"
     for piece, box in zip(filled, placed, strict=True):
         if piece.crs.label is None:
-            why = f"its CRS {'is unknown' if piece.crs.status == 'unknown' else 'cannot be understood'}. Give it one"
+            why = NO_CRS if piece.crs.status == "unknown" else f"its CRS cannot be understood. {DECLARE_CRS}"
         elif box is None:
-            why = (
-                "its coordinates are out of range for its CRS. If they are metres labelled as degrees, correct the CRS"
-            )
+            why = OUT_OF_RANGE
             crs = crs if crs.status == "mixed" else crs._replace(status="invalid")
+    if any(piece.has_undecoded for piece in pieces):
+        why = "some of its values cannot be decoded. Repair them"
     record = ExtentRecord(
         column=column.name,
         is_primary=is_primary,
@@ -89,6 +101,9 @@ def extent_of(column: GeometryColumn, pieces: Sequence[Piece], method: str, is_p
         method=method if any(placed) else None,
         edges="spherical" if column.is_spherical else "planar",
         unplaced=int(why is not None),
+        cover=_cover(pieces) if all(placed) else (),
+        systems=sorted({piece.crs.label for piece in filled if piece.crs.label}) if crs.status == "mixed" else None,
+        outliers=sum(piece.outliers for piece in pieces),
     )
     return Extent(record, why and unplaced_message(column.name, why))
 

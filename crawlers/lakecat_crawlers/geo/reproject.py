@@ -13,16 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lakecat_crawlers.geo import boxes
-from lakecat_crawlers.geo.crs import is_wgs84
+from lakecat_crawlers.geo.crs import is_wgs84, properties
 from lakecat_crawlers.records import Box
 
 Floats = NDArray[np.float64]
 
-_COARSE_STEPS, _FINE_STEPS, _GRID_STEPS = 16, 512, 200
+_COARSE_STEPS, _FINE_STEPS, _GRID_STEPS, _WINDOW_STEPS = 16, 512, 200, 33
 _LOOSE_DEGREES = 0.002
 # A datum shift there and back does not land on quite the same number.
 _ROUND_TRIP_DEGREES = 1e-7
-_SMALL_DEGREES = 10.0
+_SMALL_DEGREES, _SHIFT_DEGREES = 10.0, 1e-4
 
 
 def to_wgs84(box: Box, crs: str) -> Box | None:
@@ -32,6 +32,20 @@ def to_wgs84(box: Box, crs: str) -> Box | None:
     if threading.current_thread() is threading.main_thread():
         return _cover(box, crs)
     return _projecting_thread(os.getpid()).submit(_cover, box, crs).result()
+
+
+def from_wgs84(box: Box, crs: str, data: Box | None = None) -> list[Box] | None:
+    """Boxes in the CRS that hold all of one that does not wrap. None if it does not lie smoothly on that map.
+
+    `data` are the bounds of what is looked for, which may have longitudes past 180.
+    """
+    found: Box | None = Box(*map(float, box))
+    if not is_wgs84(crs):
+        found = projection.window(box, data) if (projection := _projection(crs)) else None
+    if found is None or not (degrees := properties(crs).degrees_per_unit):
+        return found and [found]
+    turned = (found._replace(west=found.west + by / degrees, east=found.east + by / degrees) for by in (-360, 360))
+    return [found, *(one for one in turned if not data or (one.west <= data.east and one.east >= data.west))]
 
 
 @cache
@@ -70,6 +84,7 @@ class _Projection:
         crs = pyproj.CRS(label).to_2d()
         self._transform = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True).transform
         self._degrees_per_unit = np.degrees(crs.axis_info[0].unit_conversion_factor) if crs.is_geographic else None
+        self._degree = boxes.METRES_PER_DEGREE / crs.axis_info[0].unit_conversion_factor
         # A pole is a point in some projections and a line in others.
         meridians = np.linspace(-180.0, 180.0, 13)
         self._poles = {
@@ -92,6 +107,31 @@ class _Projection:
             if any(box.west <= x <= box.east and box.south <= y <= box.north for x, y in points):
                 found = Box(-180.0, min(found.south, pole), 180.0, max(found.north, pole))
         return boxes.normalized(found)
+
+    def window(self, box: Box, data: Box | None) -> Box | None:
+        if data and not self._degrees_per_unit and self._runs_off_the_map(data):
+            return None
+        axes = np.linspace(box.west, box.east, _WINDOW_STEPS), np.linspace(box.south, box.north, _WINDOW_STEPS)
+        longitudes, latitudes = np.meshgrid(*axes)
+        points = np.array(self._project(longitudes, latitudes))
+        if not np.isfinite(points).all():
+            return None
+        back = self._transform(*points)
+        with np.errstate(invalid="ignore"):
+            drift = np.maximum(np.abs((back[0] - longitudes + 180) % 360 - 180), np.abs(back[1] - latitudes))
+        if not drift.max() < _LOOSE_DEGREES:
+            return None
+        bend = max(np.abs(np.diff(points, 2, axis=axis)).max() for axis in (1, 2))
+        # The way here may take another datum shift than the way back.
+        slack = 2 * drift.max() + _SHIFT_DEGREES
+        margin = bend + slack * (1 / self._degrees_per_unit if self._degrees_per_unit else self._degree)
+        return Box(*(points.min(axis=(1, 2)) - margin).tolist(), *(points.max(axis=(1, 2)) + margin).tolist())
+
+    def _runs_off_the_map(self, box: Box) -> bool:
+        """A cylinder goes on past the antimeridian, where one place has two values of x."""
+        x, y = np.array([box.west, box.east]), np.full(2, (box.south + box.north) / 2)
+        back = self._project(*self._transform(x, y))[0]
+        return bool((np.isfinite(back) & (np.abs(back - x) > self._degree)).any())
 
     def _project(self, longitudes: Floats, latitudes: Floats) -> tuple[Floats, Floats]:
         x, y = self._transform(longitudes, latitudes, direction="INVERSE")

@@ -35,29 +35,26 @@ def data_frame(table: "RowReader", area: Box | None, columns: Sequence[str] | No
     import geopandas
     import numpy as np
     import pandas
-    import shapely
 
-    from lakecat_crawlers.geo import shapes
-    from lakecat_crawlers.rows.areas import points_column, touches
+    from lakecat_crawlers.rows import areas
+    from lakecat_crawlers.rows.geometry_columns import decoded, holders, selected
 
-    parts = {one: [one.column] if one.column in table.types else one.column.split(",") for one in _extents(table)}
-    parts = {one: names for one, names in parts.items() if set(names) <= table.types.keys()}
+    extents = [one for one in areas.as_geometry(table.stored.extents) if holders(one.column, table.types)]
     wanted = list(columns or table.types)
-    needed = list(dict.fromkeys([*wanted, *(name for names in parts.values() for name in names)]))
-    active = next((one.column if len(own) == 1 else points_column(needed) for one, own in parts.items()), None)
+    needed = list(dict.fromkeys([*wanted, *(name for one in extents for name in holders(one.column, table.types))]))
+    active = areas.frame_column(extents[0], table.types) if extents else None
 
     def converted(batch: Any) -> Any:
         frame, keep = to_pandas(batch), np.full(len(batch), area is None)
-        for number, (extent, names) in enumerate(parts.items()):
-            if len(names) == 1:
-                values = shapes.decode(batch[names[0]], "wkb")
-            else:
-                x, y = (shapes.numbers(batch[name]) for name in names)
-                values = np.where(np.isfinite(x + y), shapely.points(x, y), None)
-            if len(names) == 1 or not number:
-                frame[extent.column if number else active] = geopandas.GeoSeries(values, crs=extent.crs)
+        for extent in extents:
+            with table.reading():
+                values, crs = decoded(selected(batch, extent.column), extent.encoding), extent.crs
+            if extent.encoding and extent.crs_status == "mixed":
+                values, crs = areas.by_srid_in_degrees(values), "OGC:CRS84"
+            if (name := areas.frame_column(extent, table.types)) == extent.column or extent is extents[0]:
+                frame[name] = geopandas.GeoSeries(values, crs=crs)
             if area and len(batch):
-                keep |= touches(values, extent.crs, extent.edges, area)
+                keep |= areas.touches(values, crs, extent.edges, area, table.stored.mask)
         return frame[keep]
 
     frames = [converted(batch) for batch in table.batches(needed)]
@@ -66,7 +63,3 @@ def data_frame(table: "RowReader", area: Box | None, columns: Sequence[str] | No
     if active is None:
         return frame[wanted]
     return geopandas.GeoDataFrame(frame[list(dict.fromkeys([*wanted, active]))], geometry=active)
-
-
-def _extents(table: "RowReader") -> Iterator[Any]:
-    return (extent._replace(geometry_types=None) for extent in table.stored.extents)

@@ -8,9 +8,9 @@ import numpy as np
 import pyproj
 import shapely
 
-from lakecat_crawlers.geo import shapes
 from lakecat_crawlers.geo.crs import is_wgs84
 from lakecat_crawlers.records import ColumnRecord, SourceError
+from lakecat_crawlers.rows.geometry_columns import decoded, holders, selected
 from lakecat_crawlers.rows.reader import RowReader, held_as
 
 
@@ -19,29 +19,34 @@ def geometries(table: RowReader, column: str) -> Iterator[Any]:
 
     `column` is a geometry column, or a pair of number columns written as `longitude,latitude`.
     """
-    paths = [column] if column in table.types else column.split(",")
-    tops = [path if path in table.types else path.partition(".")[0] for path in paths]
-    if len(paths) > 2 or not set(tops) <= table.types.keys():
-        raise SourceError(f"There is no column {column!r}")
-    if column in table.types and held_as(table.types[column]) != "BLOB":  # GeoArrow's lists of coordinates
-        table = table.reopened(replace(table.stored, columns=[ColumnRecord(column, "GEOMETRY", 1)]))
-    for batch in table.batches(list(dict.fromkeys(tops))):
+    encoding = next((one.encoding for one in table.stored.extents if one.column == column), None)
+    for batch in filled_batches(table, column, encoding):
         with table.reading():
-            while not set(paths) <= set(batch.column_names) and batch.flatten().schema != batch.schema:
-                batch = batch.flatten()
-            found = _decoded(batch.select(paths).drop_null())
+            if batch.num_columns == 2:
+                found = (points := decoded(batch, encoding))[~shapely.is_missing(points)]
+            else:
+                found = decoded(batch, encoding) if encoding else _as_stored(batch.column(0))
         yield found
 
 
-def _decoded(batch: Any) -> Any:
-    if batch.num_columns == 2:
-        x, y = (shapes.numbers(values) for values in batch.columns)
-        return shapely.points(x, y)[~np.isnan(x + y)]
+def _as_stored(values: Any) -> Any:
     try:
         with np.errstate(invalid="ignore"):
-            return shapely.from_wkb(np.array(batch.column(0).to_pylist(), dtype=object), on_invalid="ignore")
+            return shapely.from_wkb(np.array(values.to_pylist(), dtype=object), on_invalid="ignore")
     except NotImplementedError:
         raise SourceError("It has curves, which cannot be tested") from None
+
+
+def filled_batches(table: RowReader, column: str, encoding: str | None) -> Iterator[Any]:
+    """Arrow tables of just that column or pair, without nulls."""
+    if not (names := holders(column, table.types)):
+        raise SourceError(f"There is no column {column!r}")
+    if column in table.types and not encoding and held_as(table.types[column]) != "BLOB":  # GeoArrow's lists
+        table = table.reopened(replace(table.stored, columns=[ColumnRecord(column, "GEOMETRY", 1)]))
+    for batch in table.batches(names):
+        with table.reading():
+            found = selected(batch, column).drop_null()
+        yield found
 
 
 def in_degrees(values: Any, crs: str) -> Any:

@@ -46,6 +46,12 @@ class StoredDataset:
     state: str | None = None
     """The memo that the last crawl left on it."""
     row_count_is_exact: bool = True
+    mask: Any = None
+    """A shapely geometry in WGS 84, within the area of a read. Only the rows that touch it are wanted."""
+    windows: Mapping[str, Sequence[Box]] | None = None
+    """Boxes for geometry columns, each in its own CRS. A reader may leave out the rows that touch none of them."""
+    most_rows: int | None = None
+    """A reader may stop after this many."""
 
     @property
     def types(self) -> dict[str, str | None]:
@@ -75,7 +81,7 @@ class RowReader(ABC):
         return type(self)(stored)
 
     def data_frame(self, area: Box | None, columns: Sequence[str] | None) -> Any:
-        """The rows that touch the area, as a pandas or GeoPandas frame."""
+        """The rows that touch the area and the dataset's `mask`, as a pandas or GeoPandas frame."""
         return frames.data_frame(self, area, columns)
 
     def lazy_frame(self) -> "polars.LazyFrame":

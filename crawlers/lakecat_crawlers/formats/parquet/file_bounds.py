@@ -12,6 +12,8 @@ from lakecat_crawlers.formats.parquet.file import ParquetFile
 from lakecat_crawlers.formats.parquet.geo_metadata import Declared
 from lakecat_crawlers.formats.statistics import Statistics
 from lakecat_crawlers.geo import boxes
+from lakecat_crawlers.geo.extents import DECLARE_CRS
+from lakecat_crawlers.geo.outliers import Sieve
 from lakecat_crawlers.geo.reproject import to_wgs84
 from lakecat_crawlers.geo.sphere import spherical_bounds, with_bulge
 from lakecat_crawlers.geo.type_names import type_name
@@ -66,7 +68,7 @@ class FileBounds:
         crs = self._geometry.crs or ""
         self._geometry = self._geometry._replace(crs_status="invalid")
         reason = f"its coordinates are out of range for {crs if len(crs) < 40 else 'its CRS'}"
-        return self._unplaced(_native(bounds), reason, "If they are metres labelled as degrees, write the right CRS")
+        return self._unplaced(_native(bounds), f"{reason}, as metres labelled as degrees are", DECLARE_CRS)
 
     def row_group_boxes(self) -> list[Box | None] | None:
         """A WGS 84 box for each row group, if the footer gives them. None stands for one with no coordinates."""
@@ -79,7 +81,7 @@ class FileBounds:
         native = _native(bounds)
         if native and self._geometry.crs is None:
             reason = "its CRS is unknown" if self._geometry.crs_status == "unknown" else "its CRS cannot be understood"
-            return self._unplaced(native, reason, "Write the file again with its CRS")
+            return self._unplaced(native, reason, DECLARE_CRS)
         parts = [box for box in bounds.boxes if box]
         if native and not any(box.west > box.east for box in parts) and not bounds.allows_for_edges:
             parts = [native]
@@ -158,41 +160,47 @@ class FileBounds:
         return Box(*(outward(*corner) for corner in corners))
 
     def _from_data(self) -> _Bounds:
+        """A few outliers, such as -9999 for "no fix", are no reason to leave a file off the map."""
+        crs, is_pair = self._geometry.crs, self._geometry.encoding == LONGITUDE_LATITUDE
+        is_spherical = self._geometry.edges != "planar" and crs is not None
+        sieve, found = Sieve(crs) if crs else None, []
+        for box, bounds in self._coordinate_batches() if is_pair else self._shape_batches(is_spherical):
+            found.append(box)
+            if sieve:
+                sieve.add(bounds)
+        if sieve and sieve.outliers:
+            self._geometry = self._geometry._replace(outliers=sieve.outliers)
+            return _Bounds("geometry", [sieve.without_outliers])
+        return _Bounds("geometry", found, is_spherical)
+
+    def _shape_batches(self, is_spherical: bool) -> Iterator[tuple[Box | None, Any]]:
+        """The box of each batch, and the bounds of each of its rows."""
+        import shapely
+
         from lakecat_crawlers.geo import shapes
 
-        if self._geometry.encoding == LONGITUDE_LATITUDE:
-            return self._from_coordinate_columns()
-        is_spherical = self._geometry.edges != "planar" and self._geometry.crs is not None
-        found, types, undecoded = [], set[str](), 0
+        types, undecoded = set[str](), 0
         for batch in self._file.leaf_batches(self._geometry.leaves):
-            column = batch.column(0)
-            column = _innermost(column) if self._geometry.encoding == "wkb" else column
-            geometries = shapes.decode(column, self._geometry.encoding)
+            if self._geometry.encoding == "wkb":
+                column = _innermost(batch.column(0))
+                geometries, curves = shapes.parse_wkb(getattr(column, "storage", column).to_pylist())
+            else:
+                geometries, curves = shapes.decode(column := batch.column(0), self._geometry.encoding), {}
             undecoded += shapes.missing_count(geometries) - column.null_count
-            types.update(shapes.types_in(geometries))
-            found.append(spherical_bounds(geometries) if is_spherical else shapes.planar_bounds(geometries))
+            types.update(shapes.types_as_stored(geometries, curves))
+            yield (spherical_bounds if is_spherical else shapes.planar_bounds)(geometries), shapely.bounds(geometries)
         self._geometry = self._geometry._replace(types=tuple(sorted(types)) or self._geometry.types)
         if undecoded:
             self._give_up("some of its values are not WKB that GEOS can read", "Repair them, or declare a bbox")
-        return _Bounds("geometry", found, is_spherical)
 
-    def _from_coordinate_columns(self) -> _Bounds:
-        """A few stray values, such as 999 for "no fix", are no reason to leave a table off the map."""
+    def _coordinate_batches(self) -> Iterator[tuple[Box | None, Any]]:
         from lakecat_crawlers.geo.shapes import numbers
 
-        valid: list[Box] = []
-        stray: list[Box] = []
-        balance = 0
         x_batches, y_batches = (self._file.leaf_batches([leaf]) for leaf in self._geometry.leaves)
         for batches in zip(x_batches, y_batches, strict=True):
             points = np.column_stack([numbers(_innermost(batch.column(0))) for batch in batches])
-            points = points[np.isfinite(points).all(axis=1)]
-            is_valid = (np.abs(points) <= (360, 90)).all(axis=1)
-            balance += 2 * int(is_valid.sum()) - len(points)
-            for kept, some in ((valid, points[is_valid]), (stray, points[~is_valid])):
-                if len(some):
-                    kept.append(Box(*some.min(axis=0).tolist(), *some.max(axis=0).tolist()))
-        return _Bounds("geometry", valid if balance > 0 else valid + stray)
+            if len(points := points[np.isfinite(points).all(axis=1)]):
+                yield Box(*points.min(axis=0).tolist(), *points.max(axis=0).tolist()), np.tile(points, 2)
 
 
 def _native(bounds: _Bounds) -> Box | None:

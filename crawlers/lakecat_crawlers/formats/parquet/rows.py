@@ -51,10 +51,11 @@ class ParquetRows(FileRows):
         from lakecat_crawlers.formats.parquet.data_frames import FrameReader
 
         stored = self.stored
-        crs = {one.column: "OGC:CRS84" if one.crs_status == "mixed" else one.crs for one in stored.extents}
-        primary = next((one.column for one in stored.extents if one.is_primary), None)
-        reader = FrameReader(open_storage(stored.source_uri, stored.options), self._known_types, crs, primary, columns)
-        return reader.read(stored.files, area, list(self.types))
+        keys = {column.name for column in stored.columns if column.is_partition}
+        for extent in stored.extents:
+            if extent.encoding and (extent.crs_status == "mixed" or keys.intersection(extent.column.split(","))):
+                return super().data_frame(area, columns)
+        return FrameReader(open_storage(stored.source_uri, stored.options), stored, columns).read(area)
 
     def lazy_frame(self) -> "polars.LazyFrame":
         """polars reads the files where they lie if it can, so that it pushes filters down into them."""

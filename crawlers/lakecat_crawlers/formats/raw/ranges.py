@@ -16,7 +16,7 @@ from lakecat_crawlers.geo.coordinates import coordinate_pairs
 from lakecat_crawlers.records import Box, FileBox
 
 _NOT_READ = "only a part of the file was read. Crawl with --exact"
-_OUT_OF_RANGE = "its coordinates are out of range for degrees. If they are metres, give the columns other names"
+_OUT_OF_RANGE = "its coordinates are out of range for degrees. If they are metres, run `lakecat set --crs`"
 
 
 class Range:
@@ -27,7 +27,7 @@ class Range:
 
     def __init__(self, name: str = "") -> None:
         self.low, self.high, self.low_degrees, self.high_degrees = inf, -inf, inf, -inf
-        self.most_degrees, self._surplus_in_degrees = most_degrees(name), 0
+        self.most_degrees, self._surplus_in_degrees, self.outliers = most_degrees(name), 0, 0
 
     def add(self, numbers: Collection[float]) -> None:
         if numbers:
@@ -35,6 +35,7 @@ class Range:
         if self.most_degrees:
             degrees = [number for number in numbers if abs(number) <= self.most_degrees]
             self._surplus_in_degrees += 2 * len(degrees) - len(numbers)
+            self.outliers += len(numbers) - len(degrees)
             self.low_degrees = min(self.low_degrees, min(degrees, default=inf))
             self.high_degrees = max(self.high_degrees, max(degrees, default=-inf))
 
@@ -88,6 +89,9 @@ def _placed(
         if not all(map(math.isfinite, box)):
             return geometry, None, None
         if boxes.is_on_globe(box):
-            return geometry._replace(method="geometry"), FileBox(name, boxes.normalized(box), box), None
+            placed = geometry._replace(method="geometry", outliers=max(x.outliers, y.outliers))
+            return placed, FileBox(name, boxes.normalized(box), box), None
+    native = Box(*map(float, (x.low, y.low, x.high, y.high))) if x and y else None
+    found = FileBox(name, None, native) if native and all(map(math.isfinite, native)) else None
     note = Note("unplaced", f"Column {name!r} cannot be placed: {_OUT_OF_RANGE if x and y else _NOT_READ}.")
-    return geometry._replace(is_placed=False, crs_status="invalid" if x and y else "inferred"), None, note
+    return geometry._replace(is_placed=False, crs_status="invalid" if x and y else "inferred"), found, note

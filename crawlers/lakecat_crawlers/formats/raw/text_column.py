@@ -31,7 +31,8 @@ class TextColumn:
         if blanks := distinct.intersection(self._no_value):
             self._without_value += sum(map(values.count, blanks))
             self.is_tidy &= blanks == {""}
-        self._narrow(distinct - blanks)
+        # The outliers of a coordinate are counted, so it needs every value.
+        self._narrow([one for one in values if one not in blanks] if most_degrees(self.name) else distinct - blanks)
 
     def add_array(self, values: Any) -> None:
         """The same for an Arrow array, of which only a few values have to become Python's."""
@@ -45,7 +46,9 @@ class TextColumn:
             filled = trimmed.filter(pc.invert(pc.is_in(trimmed, pa.array(self._no_value))))
             self._without_value += len(values) - len(filled)
             self.is_tidy &= len(values) - len(filled) == empty and trimmed.equals(values)
-            self._narrow(self._extremes(filled) or set(pc.unique(filled).to_pylist()))
+            self._narrow(
+                self._extremes(filled) or (filled if most_degrees(self.name) else pc.unique(filled)).to_pylist()
+            )
 
     def _extremes(self, values: Any) -> set[str] | None:
         """The lowest and highest value, if the others are in the likeliest notation too and so say nothing new."""
@@ -67,7 +70,7 @@ class TextColumn:
         limit = most_degrees(self.name) or 2**63
         return None if likeliest in NUMBERS and not all(abs(float(end)) <= limit for end in ends) else ends
 
-    def _narrow(self, distinct: set[str]) -> None:
+    def _narrow(self, distinct: Collection[str]) -> None:
         if not distinct:
             return
         fitting: dict[str, Range | None] = {}
