@@ -2,17 +2,17 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from lakecat_crawlers.common.duck_types import as_instant
 from lakecat_crawlers.common.nested_columns import Column
 from lakecat_crawlers.geo.crs import UNKNOWN, Crs
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
-from lakecat_crawlers.records import Box, KeyRecord, RefusedError
+from lakecat_crawlers.records import Box, ExtentRecord, KeyRecord, RefusedError
 from lakecat_crawlers.records.names import quoted
 
 # A table's place within its database: the schema, if the engine has any, and its own name.
@@ -24,6 +24,7 @@ BATCH_ROWS = 4096
 # Up to this size, the tables of a file are read through to find updates in place.
 LARGEST_COMPARED_FILE = 256 * 1024 * 1024
 CONNECT_SECONDS, LOCK_SECONDS, CATALOG_SECONDS = 10, 2, 300
+_ENDS = ("min", "max")
 LOCKED = "it is locked by another session"
 DROPPED = "it was dropped during the crawl"
 DENIED = "the user may not read it. Grant SELECT on it, or leave it out with --exclude"
@@ -112,6 +113,9 @@ class Engine(ABC):
         """For a result that may not fit in memory."""
         return self.batches(query)
 
+    def limited(self, query: str, rows: int) -> str:
+        return f"{query} LIMIT {rows}"
+
     def as_wkb(self, column: str) -> str:
         return f"ST_AsBinary({column})"
 
@@ -151,6 +155,21 @@ class Engine(ABC):
         query = f"SELECT max({name}) FROM {self.name(table.levels)} WHERE {name} <= CURRENT_TIMESTAMP"
         return as_instant(self.rows(query)[0][0])
 
+    def time_ranges(self, table: Table, types: Mapping[str, str]) -> list[date | None]:
+        """The first and the last value of each of those date and time columns, one after the other."""
+
+        def real(name: str, data_type: str) -> str:
+            """Neither `infinity` nor MySQL's day 0."""
+            first, last = ("1678-01-01", "2262-01-01") if data_type == "TIMESTAMP_NS" else ("0001-01-02", "9999-12-31")
+            return f"CASE WHEN {name} BETWEEN '{first}' AND '{last}' THEN {name} END"
+
+        ends = (self.extreme(end, real(self.quoted(name), kind), kind) for name, kind in types.items() for end in _ENDS)
+        return [*map(_as_time, self.rows(f"SELECT {', '.join(ends)} FROM {self.name(table.levels)}")[0])]
+
+    def near(self, levels: Levels, extent: ExtentRecord, windows: Sequence[Box]) -> str | None:
+        """A condition that holds at least for the rows whose geometry touches one of the boxes, if it has one."""
+        return None
+
     def pieces(self, table: Table, column: GeometryColumn) -> list[Piece]:
         """Where the values of a geometry column lie, from every row."""
         name = self.quoted(column.name)
@@ -179,7 +198,14 @@ class Engine(ABC):
         pairs = f"""SELECT {x} AS x, {y} AS y,
                 CASE WHEN {x} BETWEEN -360 AND 360 AND {y} BETWEEN -90 AND 90 THEN 1 ELSE 0 END AS is_valid
             FROM {self.name(table.levels)} WHERE {x} BETWEEN -1e30 AND 1e30 AND {y} BETWEEN -1e30 AND 1e30"""
-        found = self.rows(
-            f"SELECT count(*), is_valid, min(x), min(y), max(x), max(y) FROM ({pairs}) pairs GROUP BY is_valid"
-        )
-        return [Piece(column.crs, Box(*map(float, max(map(tuple, found))[2:])))] if found else []
+        query = f"SELECT is_valid, count(*), min(x), min(y), max(x), max(y) FROM ({pairs}) pairs GROUP BY is_valid"
+        found = {is_valid: (count, Box(*map(float, edges))) for is_valid, count, *edges in self.rows(query)}
+        if len(found) == 2 and found[1][0] >= found[0][0]:
+            return [Piece(column.crs, found[1][1], outliers=found[0][0])]
+        return [Piece(column.crs, box) for _, box in found.values()]
+
+
+def _as_time(value: object) -> date | None:
+    with suppress(ValueError):
+        return value if isinstance(value, date) else datetime.fromisoformat(str(value))
+    return None

@@ -1,14 +1,16 @@
 """Turns what an engine says of its tables into records."""
 
 import time
+import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, TypeVar
 
 from lakecat_crawlers.common.addresses import uri_below
 from lakecat_crawlers.common.credentials import sql_without_credentials, without_credentials
-from lakecat_crawlers.common.duck_types import value_text
+from lakecat_crawlers.common.duck_types import is_instant, value_text
 from lakecat_crawlers.common.nested_columns import flattened
 from lakecat_crawlers.common.versioned_json import VersionedJson
 from lakecat_crawlers.databases import arrivals
@@ -160,6 +162,8 @@ class _TableInspection:
             self._memo["columns"] = [column.name for column in table.columns]
         if modified := signals.arrived_at.isoformat() if signals.arrived_at else self._before.get("modified_at"):
             self._memo["modified_at"] = modified
+        columns = self._columns()
+        ranged = self._with_time_ranges(columns, content)
         return DatasetRecord(
             path=self._path,
             kind="view" if table.native_kind.endswith("view") else "table",
@@ -173,7 +177,8 @@ class _TableInspection:
             partition_keys=table.partition_keys,
             definition=_clean_sql(table.definition),
             description=_clean(table.description),
-            columns=self._columns(),
+            columns=ranged or columns,
+            keeps_ranges=ranged is None,
             keys=[
                 key._replace(referenced_path=key.referenced_path and self._request.path_below(key.referenced_path))
                 for key in table.keys
@@ -218,6 +223,25 @@ class _TableInspection:
         text = value_text(latest)
         return [column._replace(max_value=text) if column.name == name else column for column in columns]
 
+    def _with_time_ranges(self, columns: list[ColumnRecord], content: Content | None) -> list[ColumnRecord] | None:
+        """They say when the data is from. None if they are unchanged: some are sensitive, so the memo has none."""
+        table, is_file = self._table, bool(self._engine.written_at)
+        types = {one.name: one.data_type or "" for one in columns if is_instant(one.data_type) and not one.parent}
+        if not types or table.why_no_rows or not (self._geometries() or (is_file and table.holds_rows)):
+            return columns
+        known = content if is_file and content and content.digest is not None else table.state
+        state = known and zlib.crc32(repr((known, types, [one.max_value for one in columns])).encode())
+        if state and state == self._before.get("times") and not self._request.reread:
+            self._memo["times"] = state
+            return None
+        start, ends = time.monotonic(), []
+        with suppress(RefusedError):  # it then has no time, which is a blind spot and no fault of the table's
+            ends = self._engine.time_ranges(table, types)
+        if state and ends and (is_file or time.monotonic() - start > _SLOW_SCAN_SECONDS):
+            self._memo["times"] = state
+        ranges = dict(zip(types, zip(ends[::2], ends[1::2], strict=True), strict=False))
+        return [_with_range(one, *ranges[one.name]) if one.name in ranges else one for one in columns]
+
     def _geometries(self) -> list[GeometryColumn]:
         columns = self._table.columns
         pairs = coordinate_pairs(((column.name,), column.type) for column in columns)
@@ -226,7 +250,7 @@ class _TableInspection:
     def _extent(self, column: GeometryColumn, is_primary: bool) -> ExtentRecord:
         """A column that cannot be scanned keeps its last box, and counts as unplaced."""
         last = self._before.get("extents", {}).get(column.name, {"state": None, "pieces": []})
-        pieces = [Piece(Crs(*crs), box and Box(*box), tuple(types), flaw) for crs, box, types, flaw in last["pieces"]]
+        pieces = [Piece(Crs(*crs), box and Box(*box), tuple(types), *rest) for crs, box, types, *rest in last["pieces"]]
         state = self._table.state and f"{self._table.state} {column}"
         refusal = self._table.why_no_rows
         if not refusal and (self._request.reread or not state or state != last["state"]):
@@ -238,10 +262,20 @@ class _TableInspection:
                 refusal = str(error)
             state = state if time.monotonic() - start > _SLOW_SCAN_SECONDS else None
         extent = extent_of(column, pieces, "geometry", is_primary)
-        self._memo.setdefault("extents", {})[column.name] = {"state": None if refusal else state, "pieces": pieces}
+        kept = [piece[:5] for piece in pieces]  # without their covers
+        self._memo.setdefault("extents", {})[column.name] = {"state": None if refusal else state, "pieces": kept}
         if why := unplaced_message(column.name, refusal) if refusal else extent.why_unplaced:
             self._problems.append(Problem("unplaced", self._uri, why))
         return extent.record._replace(unplaced=int(bool(why)))
+
+
+def _with_range(column: ColumnRecord, first: date | None, last: date | None) -> ColumnRecord:
+    """A freshness column keeps its latest time that is not in the future."""
+
+    def text(time: date | None) -> str | None:
+        return value_text(time.date() if isinstance(time, datetime) and column.data_type == "DATE" else time)
+
+    return column._replace(min_value=text(first), max_value=column.max_value or text(last))
 
 
 def _clean(text: str | None) -> str | None:

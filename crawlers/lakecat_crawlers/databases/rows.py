@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from lakecat_crawlers.common.duck_types import is_number
 from lakecat_crawlers.databases.engine import Engine, Levels, Rows
-from lakecat_crawlers.records import Box
+from lakecat_crawlers.records import Box, ExtentRecord
 from lakecat_crawlers.rows import frames
 from lakecat_crawlers.rows.reader import BATCH_ROWS, RowReader, StoredDataset, held_as
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 # Opens the database, and says where in it the table is. What it leaves on the stack is closed with the reader.
 Connect = Callable[[StoredDataset, ExitStack], tuple[Engine, Levels]]
+# A number of 32 bits is another one once it has come here as text.
+_FLOAT32_SLACK = 1e-5
 
 
 class DatabaseRows(RowReader):
@@ -75,7 +78,8 @@ class DatabaseRows(RowReader):
         engine = self.engine
         # By number, since a driver may fail on a name that it cannot decode.
         selected = ", ".join(f"{self._selected(name)} AS c{number}" for number, name in enumerate(names))
-        query = f"SELECT {selected} FROM {self.sql_name}"
+        query = f"SELECT {selected} FROM {self.sql_name}{self._where()}"
+        query = engine.limited(query, self.stored.most_rows) if self.stored.most_rows else query
         if (batches := engine.arrow_batches(query, BATCH_ROWS)) is not None:
             yield from (batch.rename_columns(list(names)) for batch in batches)
             return
@@ -83,6 +87,25 @@ class DatabaseRows(RowReader):
 
         for rows in engine.all_batches(query):
             yield pa.table(dict(zip(names, map(self._array, names, zip(*rows, strict=True)), strict=True)))
+
+    def _where(self) -> str:
+        """The database leaves out the rows that are far from the area, if it can for each column."""
+        windows = self.stored.windows or {}
+        conditions = [self._near(one, windows[one.column]) for one in self.stored.extents if one.column in windows]
+        return f" WHERE {' OR '.join(f'({one})' for one in conditions)}" if conditions and all(conditions) else ""
+
+    def _near(self, extent: ExtentRecord, windows: Sequence[Box]) -> str | None:
+        if extent.column in self.types:
+            return None if extent.encoding else self.engine.near(self._opened[1], extent, windows)
+        if not all(is_number(self.types.get(name)) for name in extent.column.split(",")):
+            return None
+        x, y = map(self.engine.quoted, extent.column.split(","))
+
+        def between(column: str, low: float, high: float) -> str:
+            slack = max(abs(low), abs(high)) * _FLOAT32_SLACK
+            return f"{column} BETWEEN {low - slack:.17e} AND {high + slack:.17e}"
+
+        return " OR ".join(f"{between(x, *box[::2])} AND {between(y, *box[1::2])}" for box in windows)
 
     def _is_geometry(self, name: str) -> bool:
         return (self.types[name] or "").startswith("GEOMETRY")

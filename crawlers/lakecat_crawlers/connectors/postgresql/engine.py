@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from lakecat_crawlers.databases import engine, servers
 from lakecat_crawlers.databases.engine import Engine, IsWanted, Rows, Table
 from lakecat_crawlers.geo.crs import Crs
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
-from lakecat_crawlers.records import KeyRecord, Location, LocationError, RefusedError, SourceError
+from lakecat_crawlers.records import Box, ExtentRecord, KeyRecord, Location, LocationError, RefusedError, SourceError
 from lakecat_crawlers.records.names import dotted
 
 _LISTING = """
@@ -223,6 +223,12 @@ class PostgreSQL(Engine):
 
     def pieces(self, table: Table, column: GeometryColumn) -> list[Piece]:
         return [] if table.levels in self._unfilled else self._postgis.pieces(table, column)
+
+    def time_ranges(self, table: Table, types: Mapping[str, str]) -> list[date | None]:
+        return [] if table.levels in self._unfilled else super().time_ranges(table, types)
+
+    def near(self, levels: engine.Levels, extent: ExtentRecord, windows: Sequence[Box]) -> str | None:
+        return self._postgis.near(extent, windows)
 
     def crs(self, srid: int) -> Crs:
         return self._postgis.crs(srid)

@@ -1,15 +1,17 @@
 """Geometry, geography and raster columns in PostgreSQL."""
 
 import math
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 from lakecat_crawlers.common.nested_columns import LIST
 from lakecat_crawlers.databases.engine import Engine, Table
 from lakecat_crawlers.geo import crs as crs_labels
+from lakecat_crawlers.geo.boxes import METRES_PER_DEGREE
 from lakecat_crawlers.geo.crs import Crs
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
 from lakecat_crawlers.geo.type_names import respelled, type_name
-from lakecat_crawlers.records import Box, RefusedError
+from lakecat_crawlers.records import Box, ExtentRecord, RefusedError
 
 # Each can be cast to a geometry, which for a raster is its outline.
 TYPES = ("geometry", "geography", "raster")
@@ -34,6 +36,25 @@ class PostGIS:
 
     def as_wkb(self, column: str) -> str:
         return f"{self._schema}.ST_AsBinary({column}::{self._schema}.geometry)"
+
+    def near(self, extent: ExtentRecord, windows: Sequence[Box]) -> str | None:
+        """In forms that a spatial index serves. `&&` does not compare SRIDs, so it also holds for a declared CRS."""
+        postgis, name = self._schema, self._engine.quoted(extent.column)
+        if extent.edges == "planar":
+            envelopes = (f"{postgis}.ST_MakeEnvelope({', '.join(map(repr, box))})" for box in windows)
+            return " OR ".join(f"{name}::{postgis}.geometry OPERATOR({postgis}.&&) {one}" for one in envelopes)
+        if extent.crs != f"EPSG:{_GEOGRAPHY_SRID}" or extent.is_overridden:
+            return None
+
+        def around(box: Box) -> str:
+            """No place in the box is farther from its centre than the way along a meridian and then a parallel."""
+            x, y = (box.west + box.east) / 2, (box.south + box.north) / 2
+            widest = math.cos(math.radians(0 if box.south < 0 < box.north else min(abs(box.south), abs(box.north))))
+            metres = (box.north - y + (box.east - x) * widest) * METRES_PER_DEGREE * 1.01 + 1
+            centre = f"'POINT({(x + 180) % 360 - 180} {y})'::{postgis}.geography"
+            return f"{postgis}.ST_DWithin({name}, {centre}, {metres}, false)"
+
+        return " OR ".join(map(around, windows))
 
     def declared(self, name: str, type_kind: str | None, modifier: int) -> GeometryColumn:
         """A type modifier packs the SRID, the kind of shape, and a bit each for Z and M."""

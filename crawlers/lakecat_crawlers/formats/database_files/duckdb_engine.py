@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,11 +12,11 @@ import duckdb
 from lakecat_crawlers.common.messages import cause_of
 from lakecat_crawlers.common.nested_columns import Column, list_of, map_of, struct_of
 from lakecat_crawlers.databases import engine
-from lakecat_crawlers.databases.engine import Content, Engine, IsWanted, Rows, Table
+from lakecat_crawlers.databases.engine import Content, Engine, IsWanted, Levels, Rows, Table
 from lakecat_crawlers.formats.database_files import alias_of
 from lakecat_crawlers.geo.crs import identify
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
-from lakecat_crawlers.records import KeyRecord, RefusedError
+from lakecat_crawlers.records import Box, ExtentRecord, KeyRecord, RefusedError
 from lakecat_crawlers.records.names import dotted
 
 _OWN = "database_name = current_database()"
@@ -139,6 +139,10 @@ class DuckDB(Engine):
             return Content(*self.rows(query)[0])
         except RefusedError:
             return super().count(table)
+
+    def near(self, levels: Levels, extent: ExtentRecord, windows: Sequence[Box]) -> str:
+        lines = (f"'LINESTRING ({west} {south}, {east} {north})'::GEOMETRY" for west, south, east, north in windows)
+        return " OR ".join(f"ST_Intersects_Extent({self.quoted(extent.column)}::GEOMETRY, {line})" for line in lines)
 
     def pieces(self, table: Table, column: GeometryColumn) -> list[Piece]:
         name = self.quoted(column.name)

@@ -6,9 +6,9 @@ import re
 import sqlite3
 import time
 import zlib
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from lakecat_crawlers.databases.engine import Content, Engine, IsWanted, Levels,
 from lakecat_crawlers.formats.database_files import sqlite_geometry
 from lakecat_crawlers.formats.database_files.sqlite_geometry import as_wkb
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
-from lakecat_crawlers.records import KeyRecord, RefusedError
+from lakecat_crawlers.records import Box, ExtentRecord, KeyRecord, RefusedError
 from lakecat_crawlers.records.names import dotted
 from lakecat_crawlers.sql.engine_types import duck_type
 
@@ -33,6 +33,8 @@ _AFFINITIES = (("INT", "BIGINT"), ("CHAR|CLOB|TEXT", "VARCHAR"), ("BLOB", "BLOB"
 _SHADOW_ENDINGS = "node rowid parent data idx content docsize config segments segdir stat".split()  # noqa: SIM905
 _HIDDEN_COLUMN = 1
 _WAL_VERSION = b"\2"
+# The seconds of the years 1 to 9999.
+_EPOCH, _YEARS = datetime(1970, 1, 1, tzinfo=UTC), "-62135596800 AND 253402300799"
 
 
 class SQLite(Engine):
@@ -181,16 +183,36 @@ class SQLite(Engine):
         return content
 
     def latest(self, table: Table, column: str) -> datetime | None:
-        """SQLite has no type for times. They are ISO texts, or seconds or milliseconds since 1970, or Julian days."""
-        name = self.quoted(column)
-        seconds = f"""CASE
-            WHEN typeof({name}) = 'text' OR {name} < 5373485 THEN round((julianday({name}) - 2440587.5) * 86400, 3)
-            WHEN {name} > 1e11 THEN {name} / 1e3 ELSE {name} END"""
+        seconds = _seconds(self.quoted(column))
         query = f"SELECT max(at) FROM (SELECT {seconds} AS at FROM {self.name(table.levels)}) WHERE at BETWEEN 0 AND"
         return as_instant(self.rows(f"{query} {time.time()}")[0][0])
 
+    def time_ranges(self, table: Table, types: Mapping[str, str]) -> list[date | None]:
+        """A small number, such as a year or 20230105, is no time."""
+        times = ", ".join(
+            f"CASE WHEN typeof({name}) = 'text' AND {name} LIKE '____-%' OR {name} + 0 BETWEEN 2e6 AND 3e6 "
+            f"OR {name} + 0 BETWEEN 1e8 AND 1e13 THEN {_seconds(name)} END AS t{at}"
+            for at, name in enumerate(map(self.quoted, types))
+        )
+        ends = (
+            f"{end}(t{at}) FILTER (WHERE t{at} BETWEEN {_YEARS})" for at in range(len(types)) for end in ("min", "max")
+        )
+        [found] = self.rows(f"SELECT {', '.join(ends)} FROM (SELECT {times} FROM {self.name(table.levels)})")
+        return [None if seconds is None else _EPOCH + timedelta(seconds=round(seconds, 3)) for seconds in found]
+
+    def near(self, levels: Levels, extent: ExtentRecord, windows: Sequence[Box]) -> str | None:
+        is_plain = self.name(levels) == super().name(levels)
+        return self._spatial.near(levels[0], extent.column, windows) if is_plain else None
+
     def pieces(self, table: Table, column: GeometryColumn) -> list[Piece]:
         return self._spatial.pieces(table, column)
+
+
+def _seconds(name: str) -> str:
+    """SQLite has no type for times. They are ISO texts, or seconds or milliseconds since 1970, or Julian days."""
+    return f"""CASE
+        WHEN typeof({name}) = 'text' OR {name} < 5373485 THEN round((julianday({name}) - 2440587.5) * 86400, 3)
+        WHEN {name} > 1e11 THEN {name} / 1e3 ELSE {name} END"""
 
 
 def _primary_key(columns: Rows) -> list[str]:

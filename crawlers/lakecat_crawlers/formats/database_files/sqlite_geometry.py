@@ -4,18 +4,23 @@ import math
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import compress
+from typing import TYPE_CHECKING, Any
 
 from lakecat_crawlers.common.duck_types import as_instant
 from lakecat_crawlers.databases.engine import Engine, Rows, Table
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.geo import crs as crs_labels
 from lakecat_crawlers.geo.crs import Crs
-from lakecat_crawlers.geo.extents import GeometryColumn, Piece
+from lakecat_crawlers.geo.extents import GeometryColumn, Piece, merged
 from lakecat_crawlers.geo.type_names import respelled, type_name
 from lakecat_crawlers.records import Box, RefusedError
+
+if TYPE_CHECKING:
+    from lakecat_crawlers.geo.covers import Cover
 
 _GEOPACKAGE_TABLES = re.compile(
     r"gpkg(ext)?_|rtree_|nga_|(layer_styles|qgis_projects|(st_)?(spatial_ref_sys|geometry_columns))$", re.IGNORECASE
@@ -36,6 +41,8 @@ _GEOPACKAGE_COMMENTS = "SELECT lower(table_name), lower(column_name), CAST(descr
 _SPATIALITE_COLUMNS = "SELECT f_table_name, f_geometry_column, srid, '' FROM geometry_columns"
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 _IS_EMPTY = 0x10
+# About the finest box of a cover. A shape that is smaller than this need not be decoded for it.
+_SMALL_DEGREES = 0.01
 
 
 class Spatial:
@@ -48,6 +55,7 @@ class Spatial:
         columns = columns if self.is_geopackage or self._is_spatialite else []
         self._columns = {(str(table).lower(), str(name).lower()): (srid, kind) for table, name, srid, kind in columns}
         self._contents = {table: (text, changed) for table, text, changed in self._metadata(_GEOPACKAGE_CONTENTS)}
+        self._listed_srids = dict(self._metadata("SELECT lower(table_name), srs_id FROM gpkg_contents"))
         self._comments = {(table, column): text for table, column, text in self._metadata(_GEOPACKAGE_COMMENTS)}
 
     def _metadata(self, query: str) -> Rows:
@@ -99,22 +107,60 @@ class Spatial:
         name, source = self._engine.quoted(column.name), self._engine.name(table.levels)
         try:
             batches = self._engine.batches(f"SELECT {name} FROM {source} WHERE {name} IS NOT NULL")
-            return [piece for batch in batches for piece in self._pieces(batch, column)]
+            covers: dict[Crs, Cover] = {}
+            pieces = merged(piece for batch in batches for piece in self._pieces(batch, column, covers))
+            return [
+                self._unless_disputed(
+                    table, column, piece._replace(cover=covers[piece.crs].boxes()) if piece.crs in covers else piece
+                )
+                for piece in pieces
+            ]
         except RefusedError:
             if (index := f"rtree_{table.levels[0]}_{column.name}").lower() not in self._names:
                 raise
         query = f"SELECT min(minx), min(miny), max(maxx), max(maxy) FROM {self._engine.quoted(index)} HAVING count(*)"
         first = self._engine.rows(f"SELECT {name} FROM {source} WHERE {name} IS NOT NULL LIMIT 1")
-        crs = next((piece.crs for piece in self._pieces(first, column)), column.crs)
-        return [Piece(crs, Box(*corners), column.types) for corners in self._engine.rows(query)]
+        crs = next((piece.crs for piece in self._pieces(first, column, {})), column.crs)
+        found = (Piece(crs, Box(*corners), column.types) for corners in self._engine.rows(query))
+        return [self._unless_disputed(table, column, piece) for piece in found]
 
-    def _pieces(self, rows: Rows, column: GeometryColumn) -> list[Piece]:
+    def _unless_disputed(self, table: Table, column: GeometryColumn, piece: Piece) -> Piece:
+        """If the rows, their column and gpkg_contents disagree on the CRS, degrees are not taken for metres."""
+        listed = self._crs(self._listed_srids.get(table.levels[0].lower()))
+        own, box = piece.crs.label, piece.box
+        if not (own and box and boxes.is_on_globe(box)):
+            return piece
+        is_disputed = any(other and not crs_labels.is_same(own, other) for other in (column.crs.label, listed.label))
+        is_doubtful = is_disputed and not crs_labels.properties(own).degrees_per_unit
+        return piece._replace(crs=crs_labels.UNKNOWN, cover=()) if is_doubtful else piece
+
+    def near(self, table: str, column: str, windows: Sequence[Box]) -> str | None:
+        """By the R-tree, unless someone has dropped the triggers that keep it up to date."""
+        index = f"rtree_{table}_{column}"
+        triggers = {
+            name for (name,) in self._engine.rows("SELECT lower(name) FROM sqlite_master WHERE type = 'trigger'")
+        }
+        if index.lower() not in self._names or f"{index}_insert".lower() not in triggers:
+            return None
+        found = (
+            f"SELECT id FROM {self._engine.quoted(index)} "
+            f"WHERE maxx >= {west} AND minx <= {east} AND maxy >= {south} AND miny <= {north}"
+            for west, south, east, north in windows
+        )
+        return f"_rowid_ IN ({' UNION ALL '.join(found)})"
+
+    def _pieces(self, rows: Rows, column: GeometryColumn, covers: "dict[Crs, Cover]") -> list[Piece]:
         """A value names its own CRS, which outranks that of its column."""
         by_srid = defaultdict(list)
         for (value,) in rows:
             by_srid[_srid(value)].append(value)
         crs = {srid: found if (found := self._crs(srid)).label else column.crs for srid in by_srid}
-        return [piece for srid, values in by_srid.items() for piece in _measured(values, crs[srid])]
+        for own in set(crs.values()) - covers.keys():
+            if own.label:
+                from lakecat_crawlers.geo.covers import Cover
+
+                covers[own] = Cover(own.label)
+        return [piece for srid, some in by_srid.items() for piece in _measured(some, crs[srid], covers.get(crs[srid]))]
 
 
 def _srid(value: object) -> int:
@@ -126,26 +172,47 @@ def _srid(value: object) -> int:
     return 0
 
 
-def _measured(values: list[object], crs: Crs) -> list[Piece]:
+def _measured(values: list[Any], crs: Crs, cover: "Cover | None") -> list[Piece]:
     """Most values start with their own bounds, which also hold for curves. The rest are decoded."""
     bounds, codes, plain, flaws = [], set(), [], 0
     for value in values:
         flaws += 1
         with suppress(struct.error, IndexError, TypeError):
-            box, code, wkb = _split(memoryview(value))  # type: ignore[arg-type]
+            box, code, wkb = _split(memoryview(value))
             if box:
-                bounds.append(box)
+                bounds += [(box, code, value)] * math.isfinite(sum(box))
                 codes.add(code)
             elif wkb:
                 plain.append(wkb)
             flaws -= 1
-    finite = (box for box in bounds if math.isfinite(sum(box)))
-    pieces = [Piece(crs, boxes.envelope(finite), tuple(map(type_name, codes)), flaws > 0)]
+    pieces = [Piece(crs, boxes.envelope(box for box, _, _ in bounds), tuple(map(type_name, codes)), flaws > 0)]
     if plain:
         from lakecat_crawlers.geo.shapes import measured
 
-        pieces.append(measured(plain, crs))
+        pieces.append(measured(plain, crs, cover=cover))
+    if cover and crs.label:
+        _add_to(cover, crs.label, bounds)
     return pieces
+
+
+def _add_to(cover: "Cover", crs: str, values: Iterable[tuple[Box, int, bytes]]) -> None:
+    """Small shapes, curves and those in SpatiaLite's encoding count as their bounds."""
+    import numpy as np
+    import shapely
+
+    from lakecat_crawlers.geo.shapes import parse_wkb
+
+    small = _SMALL_DEGREES / (crs_labels.properties(crs).degrees_per_unit or 1 / boxes.METRES_PER_DEGREE)
+    as_boxes, large = [], {}
+    for box, code, value in values:
+        if max(box.east - box.west, box.north - box.south) > small and code % 1000 < 7 and value[:2] == b"GP":
+            large[as_wkb(value)] = box
+        else:
+            as_boxes.append(box)
+    if large:
+        cover.add(shapes := parse_wkb(list(large))[0])
+        as_boxes += compress(large.values(), shapely.is_missing(shapes))
+    cover.add_boxes(np.array(as_boxes, dtype=float).reshape(-1, 4))
 
 
 def _split(value: memoryview) -> tuple[Box | None, int, bytes | None]:
