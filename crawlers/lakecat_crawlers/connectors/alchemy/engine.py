@@ -78,6 +78,10 @@ class Reflected(Engine):
         self.ignores_case = bool(self._dialect.requires_name_normalize)
         self._limit_time(engine.CATALOG_SECONDS)
 
+    def limited(self, query: str, rows: int) -> str:
+        """Each dialect has its own way."""
+        return query
+
     def close(self) -> None:
         with suppress(sqlalchemy.exc.SQLAlchemyError):
             self._connection.close()
