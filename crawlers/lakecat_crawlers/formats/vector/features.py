@@ -86,7 +86,7 @@ def batches(file_set: FileSet, data_format: VectorFormat) -> Iterator[Any]:
     """The features, with their columns named as in the catalog."""
     with _opened(file_set, data_format) as opening:
         names = [column.name for column in _columns(pyogrio.read_info(opening.source, encoding=opening.encoding))]
-        with _open_arrow(opening) as (_, found):
+        with _open_arrow(opening, file_set.window) as (_, found):
             for batch in found:
                 # The geometry comes last, and is absent if the file has none.
                 columns = zip([*names, _geometry_name(names)], batch.columns, strict=False)
@@ -105,8 +105,9 @@ def geojson_shapes(path: str) -> Any:
     return found.set_crs(opening.crs.label, allow_override=True)
 
 
-def _open_arrow(opening: _Opening) -> Any:
-    return pyogrio.raw.open_arrow(opening.source, encoding=opening.encoding, use_pyarrow=True, batch_size=8192)
+def _open_arrow(opening: _Opening, window: Box | None = None) -> Any:
+    options = {"encoding": opening.encoding, "bbox": window and tuple(window), "use_pyarrow": True, "batch_size": 8192}
+    return pyogrio.raw.open_arrow(opening.source, **options)
 
 
 @contextmanager
