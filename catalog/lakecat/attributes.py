@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -13,6 +14,7 @@ from typing import Any, Literal
 from lakecat import values
 from lakecat.errors import InputError
 from lakecat_crawlers.common import licenses
+from lakecat_crawlers.geo.crs import identify
 
 Level = Literal["dataset", "column"]
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
@@ -49,6 +51,22 @@ def _last_instant(value: str | int | date, _: str) -> str:
     return (after - timedelta.resolution if after else datetime.max.replace(tzinfo=UTC)).isoformat()
 
 
+def _crs(value: Any, flag: str) -> str:
+    """PROJ would take any word for a part of some CRS's name."""
+    text = values.label(value.to_string() if hasattr(value, "to_wkt") else str(value))
+    text = {"wgs84": "EPSG:4326", "crs84": "OGC:CRS84"}.get(text.lower().replace(" ", ""), text)
+    if not (re.search(r"^\d+$|\w:\w|[\[{]|proj=", text) and (label := identify(text).label)):
+        raise InputError(f"{flag} takes a CRS, and {text[:80]!r} is none. Give a code such as EPSG:27700, or WKT.")
+    return label
+
+
+def _coordinates(value: Any, flag: str) -> str:
+    names = [values.label(str(name)) for name in (value.split(",") if isinstance(value, str) else value)]
+    if not (1 <= len(set(names)) == len(names) <= 2 and all(names)):
+        raise InputError(f"{flag} takes two columns, x first, as in easting,northing, or one of WKT, WKB or H3 cells.")
+    return ",".join(names)
+
+
 def _location(value: str, _: str) -> str:
     """A path means the same from any folder once it is absolute."""
     return os.path.abspath(value) if value.startswith(("./", "../")) else value
@@ -80,6 +98,8 @@ START = ValueType("time", lambda value, _: values.period(value)[0].isoformat())
 END = ValueType("time", _last_instant)
 DISTANCE = ValueType("distance", lambda value, _: f"{values.metres(value):.6g}", lambda metres: f"{float(metres):g}m")
 LICENSE = ValueType("text", lambda value, _: licenses.identified(values.label(value)))
+CRS = ValueType("crs", _crs)
+COORDINATES = ValueType("columns", _coordinates)
 SCHEDULE = ValueType(
     "interval", lambda value, _: values.expectation(value), lambda text: text if " " in text else _with_unit(text)
 )
@@ -184,6 +204,19 @@ ATTRIBUTES = (
     _in_views("time_start", START, "The year, month, day or instant with which its data starts.", in_role_copy=True),
     _in_views("time_end", END, "The year, month, day or instant with which its data ends.", in_role_copy=True),
     Attribute("time_column", COLUMN_NAME, "The column that says when its rows are from.", in_role_copy=True),
+    Attribute(
+        "crs",
+        CRS,
+        "The CRS that its coordinates are in, such as EPSG:27700, where the data gives none or a wrong one.",
+        in_role_copy=False,
+        levels=_BOTH,
+    ),
+    Attribute(
+        "coordinates",
+        COORDINATES,
+        "The columns that say where a row is: x,y or one of WKT, WKB or H3 cells. `none` if no plain columns do.",
+        in_role_copy=False,
+    ),
     _in_views(
         "alias",
         LOCATION,

@@ -1,10 +1,12 @@
 """Writes the attributes that a person sets or unsets by hand, such as an owner, a description or a tag."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
 from lakecat.attributes import Attribute, item_of
 from lakecat.errors import InputError
 from lakecat.inventory.names import Named, column_named, resolve
+from lakecat.inventory.placement_state import NO_COORDINATES
 from lakecat.quality.sensitive.reviews import OPPOSITES, check_tag_reviews
 from lakecat.semantics.glossary import term_named
 from lakecat.store import schema
@@ -13,10 +15,16 @@ from lakecat.store.commit_kinds import CommitKind
 from lakecat.store.file import CatalogFile
 from lakecat.store.format import Connection
 from lakecat_crawlers.common.credentials import name_without_credentials, without_credentials
+from lakecat_crawlers.common.duck_types import NULL_TYPE, is_number
 from lakecat_crawlers.formats import traits_of
 from lakecat_crawlers.references import parse_reference, without_login
 
 _COLUMNS = "dataset_id, column_name, attribute, item, origin, value"
+_UNPLACED = """SELECT message FROM lakecat_store.problem
+    WHERE valid_to IS NULL AND dataset_id = $id AND kind = 'unplaced'
+    UNION ALL
+    SELECT message FROM lakecat_store.crs_doubt WHERE valid_to IS NULL AND dataset_id = $id
+    ORDER BY ALL LIMIT 1"""
 
 
 def annotate(
@@ -37,6 +45,8 @@ def annotate(
         by_name = {attribute.name: some for attribute, some in given.items()}
         for name in by_name.keys() & {"freshness_column", "time_column"}:
             by_name[name] = [_time_column(commit.connection, dataset, one) for one in by_name[name]]
+        if "coordinates" in by_name:
+            by_name["coordinates"] = [_coordinates(commit.connection, dataset, one) for one in by_name["coordinates"]]
         for alias in () if is_removal else by_name.get("alias", ()):
             _require_free(commit, dataset, alias)
         check_tag_reviews(commit.connection, dataset, column, by_name, is_removal=is_removal)
@@ -51,7 +61,38 @@ def annotate(
             commit.sync(schema.ANNOTATION, scope, Rows(_COLUMNS, rows))
             if name in OPPOSITES and not is_removal:
                 commit.remove(schema.ANNOTATION, scope | {"attribute": OPPOSITES[name]})
-        return commit.has_changes
+        has_changes = commit.has_changes
+    if by_name.keys() & {"crs", "coordinates"}:
+        from lakecat.inventory.placer import place_unread
+
+        place_unread(file)
+        if not is_removal and by_name.get("coordinates") != [NO_COORDINATES]:
+            _warn_if_misplaced(file.read(), dataset)
+    return has_changes
+
+
+def _warn_if_misplaced(cursor: Connection, dataset: Named) -> None:
+    messages = [message for (message,) in cursor.execute(_UNPLACED, {"id": dataset.id}).fetchall()]
+    query = "FROM lakecat_store.extent WHERE valid_to IS NULL AND dataset_id = ?"
+    if not (messages or cursor.execute(query, [dataset.id]).fetchall()):
+        messages = ["It has no geometry. Name the columns that say where its rows are with --coordinates."]
+    for message in messages:
+        warnings.warn(f"{dataset.name}: {message}", stacklevel=4)
+
+
+def _coordinates(cursor: Connection, dataset: Named, text: str) -> str:
+    if text.lower() == NO_COORDINATES:
+        return NO_COORDINATES
+    names = [column_named(cursor, dataset, name) for name in text.split(",")]
+    query = "SELECT column_name, data_type FROM lakecat_store.field WHERE valid_to IS NULL AND dataset_id = ?"
+    types = dict(cursor.execute(query, [dataset.id]).fetchall())
+    for name in names:
+        data_type, is_pair = types.get(name) or "VARCHAR", len(names) == 2
+        fits = is_number(data_type) if is_pair else data_type.startswith(("GEOMETRY", "BLOB", "BIGINT", "UBIGINT"))
+        if not (fits or data_type in ("VARCHAR", NULL_TYPE)):
+            wanted = "a coordinate" if is_pair else "WKT, WKB or H3 cells. For a point, name both columns, as in x,y"
+            raise InputError(f"{name!r} is of the type {data_type}, which cannot hold {wanted}.")
+    return ",".join(names)
 
 
 def _cleaned(file: CatalogFile, attribute: Attribute, value: str, is_removal: bool) -> str:
