@@ -12,6 +12,7 @@ from lakecat import values
 from lakecat.api.dataset_page import DatasetPage, Section, page_of
 from lakecat.attributes import ATTRIBUTES
 from lakecat.discovery.related import related
+from lakecat.errors import InputError
 from lakecat.inventory.names import resolve
 from lakecat.store.file import CatalogFile
 from lakecat.store.focus import focus, needed_for
@@ -206,16 +207,23 @@ class Dataset:
 
         return snippets_for(self._file, self)
 
-    def read(self, bbox: str | Iterable[float] | None = None, *, columns: Sequence[str] | None = None) -> Any:
+    def read(
+        self, bbox: str | Iterable[float] | None = None, *, columns: Sequence[str] | None = None, mask: Any = None
+    ) -> Any:
         """The rows as a GeoDataFrame in the data's own CRS, or as a pandas DataFrame if there is no geometry.
 
-        With `bbox` (west, south, east, north in WGS 84), only the rows that touch it are returned. Of Parquet, only
-        the files and row groups that touch it are opened.
+        With `bbox` (west, south, east, north in WGS 84), only the rows that touch it are returned. `mask` does the
+        same with a place's name, WKT, GeoJSON, a vector file, a shapely geometry in WGS 84 or a GeoDataFrame. The
+        source leaves out the other rows itself where it can.
         """
+        from lakecat.discovery.masks import mask_of
         from lakecat.inventory.loader import Loader
 
+        if bbox is not None and mask is not None:
+            raise InputError("Give one area, not bbox and mask.")
         area = None if bbox is None else values.bounding_box(bbox)
-        return Loader(self._file, self.name).read(area, [columns] if isinstance(columns, str) else columns)
+        loader, names = Loader(self._file, self.name), [columns] if isinstance(columns, str) else columns
+        return loader.read(area, names, None if mask is None else mask_of(self._file, mask))
 
     def scan(self, bbox: str | Iterable[float] | None = None) -> "polars.LazyFrame":
         """The rows as a polars LazyFrame, with partition columns. `bbox` leaves out Parquet files, not rows."""

@@ -1,10 +1,11 @@
 """Loads a dataset's rows into a frame, opening only the files that are needed."""
 
+import shlex
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lakecat.errors import InputError, UnavailableError
 from lakecat.inventory.refresh import why_incomplete
@@ -12,10 +13,19 @@ from lakecat.inventory.stored_datasets import open_rows, stored_dataset, why_no_
 from lakecat.store.file import CatalogFile
 from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.formats import traits_of
-from lakecat_crawlers.records import Box, FileRecord, SourceError
+from lakecat_crawlers.records import Box, ExtentRecord, FileRecord, SourceError
 
 if TYPE_CHECKING:
     import polars
+
+
+class Mask(Protocol):
+    """A shapely geometry in WGS 84, and a box around it."""
+
+    @property
+    def box(self) -> Box: ...
+    @property
+    def shape(self) -> Any: ...
 
 
 class Loader:
@@ -26,11 +36,13 @@ class Loader:
         if not self._stored.types:
             raise UnavailableError(f"No columns of {name} are known, so it cannot be read. See crawl_problems.")
 
-    def read(self, bbox: Sequence[float] | None, columns: Sequence[str] | None) -> Any:
-        known, area = self._stored.types, self._area(bbox)
+    def read(self, bbox: Sequence[float] | None, columns: Sequence[str] | None, mask: Mask | None = None) -> Any:
+        known, area = self._stored.types, self._area(mask.box if mask else bbox)
         if unknown := [column for column in columns or () if column not in known]:
             raise InputError(f"{self._name} has no column {unknown[0]!r}. Its columns are: {', '.join(known)}.")
-        with self._reading(), closing(open_rows(replace(self._stored, files=self._files(area)))) as rows:
+        shape = mask.shape if mask else None
+        stored = replace(self._stored, files=self._files(area), mask=shape, windows=area and self._windows(area, shape))
+        with self._reading(), closing(open_rows(stored)) as rows:
             return rows.data_frame(area, columns)
 
     def scan(self, bbox: Sequence[float] | None) -> "polars.LazyFrame":
@@ -41,9 +53,30 @@ class Loader:
         return frame.clear() if stored.files and not files else frame
 
     def _area(self, bbox: Sequence[float] | None) -> Box | None:
-        if bbox and not self._stored.extents:
-            raise InputError(f"{self._name} has no geometry, so it cannot be read by area. Leave out bbox.")
-        return Box(*bbox) if bbox else None
+        if not bbox:
+            return None
+        if not (extents := self._stored.extents):
+            raise InputError(f"{self._name} has no geometry, so it cannot be read by area. Leave out bbox or mask.")
+        for extent in (one for one in extents if not self._has_crs(one)):
+            why = f"the CRS of {extent.column!r} is {extent.crs_status}"
+            if not any(map(self._has_crs, extents)):
+                advice = f"Declare the right one: lakecat set {shlex.quote(self._name)} --crs EPSG:..."
+                raise InputError(f"{self._name} cannot be read by area, since {why}. {advice}")
+            if not traits_of(self._stored.format).can_prune:
+                warnings.warn(f"Rows of {self._name} may be left out, since {why}.", stacklevel=4)
+        return Box(*bbox)
+
+    def _has_crs(self, extent: ExtentRecord) -> bool:
+        """Whether any of its rows can be put on the map. Files and WKT may each bring a CRS of their own."""
+        if extent.crs_status == "mixed":
+            return bool(extent.encoding) or traits_of(self._stored.format).can_prune
+        return bool(extent.crs and (extent.box or extent.crs_status != "invalid"))
+
+    def _windows(self, area: Box, shape: Any) -> dict[str, list[Box]] | None:
+        from lakecat_crawlers.rows.areas import windows
+
+        found = {one.column: windows(one, area, shape) for one in self._stored.extents if self._has_crs(one)}
+        return {column: some for column, some in found.items() if some} if all(found.values()) else None
 
     def _files(self, area: Box | None) -> list[FileRecord]:
         if traits_of(self._stored.format).is_grouped and (why := why_incomplete(self._cursor, self._name)):
