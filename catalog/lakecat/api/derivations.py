@@ -2,7 +2,9 @@
 
 from lakecat.discovery.search_index import index
 from lakecat.governance import rules
+from lakecat.governance.crs_doubts import derive_crs_doubts
 from lakecat.governance.declared_datasets import derive_declared
+from lakecat.inventory.placer import derive_placements
 from lakecat.quality.arrivals import derive_arrivals
 from lakecat.quality.contracts.bindings import bind_contracts
 from lakecat.quality.schedules import derive_next_scheduled_times
@@ -11,6 +13,8 @@ from lakecat.quality.sensitive.ranges import withhold_ranges
 
 DERIVATIONS = (
     derive_declared,
+    derive_placements,
+    derive_crs_doubts,
     bind_contracts,
     classify,
     derive_arrivals,

@@ -14,6 +14,7 @@ from lakecat.governance import declared_sources, projects, rules
 from lakecat.governance.destinations import accept_declared
 from lakecat.governance.projects import Entry, Gathered
 from lakecat.governance.unresolved_references import unresolved_references
+from lakecat.inventory.placer import place_unread
 from lakecat.policies.validation import check_names, doubts
 from lakecat.quality.contracts.bindings import unbound
 from lakecat.semantics import validation as meanings
@@ -97,6 +98,7 @@ def apply(file: CatalogFile, paths: Sequence[str], dry_run: bool, encoding: str 
             raise _DryRunError
     if not dry_run and file.exists():
         accept_declared(file, {entry.declaration[:2] for entry in entries})
+        place_unread(file)
     return plan
 
 

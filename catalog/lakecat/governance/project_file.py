@@ -104,6 +104,10 @@ _YAML_TYPES: dict[attributes.ValueType, Any] = {
     attributes.PROSE: Prose,
     attributes.SCORE: Annotated[float, Field(ge=0, le=1)],
     attributes.DATE: date,
+    attributes.CRS: Annotated[Text | int, AfterValidator(checked(attributes.BY_NAME["crs"].parse))],
+    attributes.COORDINATES: Annotated[
+        Text | list[Text], AfterValidator(checked(attributes.BY_NAME["coordinates"].parse))
+    ],
     attributes.DURATION: Seconds,
     attributes.SCHEDULE: Annotated[Text, AfterValidator(checked(values.expectation))],
 }

@@ -2,6 +2,7 @@
 
 from lakecat.discovery.listings import commit_id
 from lakecat.errors import InputError
+from lakecat.inventory.placer import place_unread
 from lakecat.inventory.removal import remove_source
 from lakecat.inventory.scan_writer import save_source
 from lakecat.inventory.sources import SOURCE_COLUMNS, Source, known_sources, source_of
@@ -25,7 +26,9 @@ def revert(file: CatalogFile, start: str) -> bool:
         for table, condition in _EDITED.items():
             _undo(commit, table, condition, {"at": at})
         _undo_sources(commit, {"at": at})
-        return commit.has_changes
+        has_changes = commit.has_changes
+    place_unread(file)
+    return has_changes
 
 
 def _undo(commit: Commit, table: Table, condition: str, at: dict[str, object]) -> None:

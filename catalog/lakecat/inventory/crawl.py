@@ -9,6 +9,7 @@ from functools import partial
 from lakecat.errors import InputError
 from lakecat.inventory.checkpoints import discard_progress, progress_folder
 from lakecat.inventory.crawler_state import StoredCrawlerState
+from lakecat.inventory.placer import has_work_after, place_unread
 from lakecat.inventory.report import CrawlProblem, CrawlReport, IncompleteCrawlError, SourceReport, StrictCrawlError
 from lakecat.inventory.scan import run_scan
 from lakecat.inventory.scan_writer import record_scan
@@ -138,10 +139,22 @@ def _crawl_one(file: CatalogFile, request: Request, progress: Progress, is_typed
             scan = run_scan(request, target, memory, saved_progress, partial(progress, target.source.name))
         file.trust.add(filter(None, [target.source.asks]))
         report = record_scan(commit, scan)
+        file.derive(commit)
+        may_be_placed = has_work_after(commit)
     if scan.error:
         return report
     discard_progress(saved_progress)
+    if may_be_placed:
+        place_unread(file, target.source, scan.placements)
+        report = _without_mended_problems(file, report)
     return _with_footprints(file, request, report) if target.source.options.get("footprints") else report
+
+
+def _without_mended_problems(file: CatalogFile, report: SourceReport) -> SourceReport:
+    """A glob in the YAML gives a new dataset its CRS only as the write ends."""
+    query = "SELECT uri FROM lakecat_store.problem WHERE valid_to IS NULL AND kind = 'unplaced'"
+    uris = {uri for (uri,) in file.read().execute(query).fetchall()}
+    return replace(report, problems=tuple(one for one in report.problems if one.kind != "unplaced" or one.uri in uris))
 
 
 def _with_footprints(file: CatalogFile, request: Request, report: SourceReport) -> SourceReport:

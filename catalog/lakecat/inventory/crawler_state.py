@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from lakecat.inventory.placement_state import states
 from lakecat.inventory.sources import Source
 from lakecat.store.format import Connection
 from lakecat_crawlers.records import Box, DatasetTotals, FileBox, FileRecord, FileTime, KnownDataset, KnownFile
@@ -13,7 +14,7 @@ class StoredCrawlerState:
     """Implements `records.CrawlerState`. With no cursor there is no catalog yet."""
 
     def __init__(self, cursor: Connection | None, source: Source) -> None:
-        self._cursor, self._source = cursor, source
+        self.cursor, self._source = cursor, source
         rows = self._rows(
             """SELECT dataset_id, path, status = 'active', format, dataset.uri, source.uri
             FROM lakecat_store.dataset JOIN lakecat_store.source USING (source_id)
@@ -54,10 +55,14 @@ class StoredCrawlerState:
         return {self._paths[id_]: memo for id_, memo in self._rows_of("memo", "memo", datasets, "subject_id")}
 
     def files(self, datasets: Collection[str]) -> Mapping[str, Sequence[FileRecord]]:
-        boxes = defaultdict(list)
+        # A crawler gets back its own boxes, and not what the catalog has made of them.
+        placed = states(self.cursor, [*map(self._source.dataset_id, datasets)], self._source.uri) if self.cursor else {}
+        found = {(id_, path): list(own) for id_, one in placed.items() for path, own in one.found.boxes.items()}
+        boxes = defaultdict(list, found)
         corners = "path, column_name, west, south, east, north, xmin, ymin, xmax, ymax"
         for id_, path, column, *values in self._rows_of("box", corners, datasets):
-            boxes[id_, path].append(FileBox(column, _box(values[:4]), _box(values[4:])))
+            if id_ not in placed:
+                boxes[id_, path].append(FileBox(column, _box(values[:4]), _box(values[4:])))
         times = defaultdict(list)
         for id_, path, *span in self._rows_of("file_time", "path, column_name, first_time, last_time", datasets):
             times[id_, path].append(FileTime(*span))
@@ -86,7 +91,7 @@ class StoredCrawlerState:
         return self._rows(query, [self._source.dataset_id(path) for path in datasets])
 
     def _rows(self, query: str, value: object) -> list[Any]:
-        return self._cursor.execute(query, [value]).fetchall() if self._cursor else []
+        return self.cursor.execute(query, [value]).fetchall() if self.cursor else []
 
 
 def _box(values: Sequence[float]) -> Box | None:

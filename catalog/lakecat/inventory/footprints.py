@@ -75,7 +75,7 @@ def _covers(stored: StoredDataset, extent: ExtentRecord, boxes: dict[str | None,
 def _cover(stored: StoredDataset, extent: ExtentRecord) -> Sequence[Box]:
     from lakecat_crawlers.rows.covers import cover_of
 
-    if why_no_rows(stored):
-        return connector_for(stored.source_kind).cover(stored)
+    if why_no_rows(stored):  # a format goes by its files' own CRS
+        return () if extent.is_overridden else connector_for(stored.source_kind).cover(stored)
     with closing(open_rows(stored)) as table:
         return cover_of(table, extent)

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from lakecat.inventory.crawler_state import StoredCrawlerState
+from lakecat.inventory.dataset_rows import Row
+from lakecat.inventory.placer import CrawlPlacer
 from lakecat.inventory.redaction import redacted_dataset
 from lakecat.inventory.report import CrawlStatus
 from lakecat.inventory.row_buffer import RowSpool
@@ -47,6 +49,7 @@ class Scan:
     tally: Tally | None = None
     error: str | None = None
     unreadable: list[str] = field(default_factory=list)
+    placements: dict[int, Row | None] = field(default_factory=dict)
 
     @property
     def uri(self) -> str:
@@ -92,7 +95,8 @@ def run_scan(
             saved_progress=saved_progress,
             progress=progress,
         )
-        scan = _collect(job, Scan(target, started_at))
+        placer = CrawlPlacer(job, source, memory)
+        scan = _collect(job, Scan(target, started_at, placements=placer.rows), placer)
     except SourceError as error:
         message = _concealed(str(error), source.kind, settings)
         scan = Scan(target, started_at, error=message)
@@ -101,7 +105,7 @@ def run_scan(
     return scan
 
 
-def _collect(job: CrawlJob, scan: Scan) -> Scan:
+def _collect(job: CrawlJob, scan: Scan, placer: CrawlPlacer) -> Scan:
     def clean(problem: Problem) -> Problem:
         return problem._replace(message=_concealed(problem.message, job.kind, job.settings))
 
@@ -109,7 +113,7 @@ def _collect(job: CrawlJob, scan: Scan) -> Scan:
         match record:
             case DatasetRecord():
                 cleaned = replace(record, problems=[*map(clean, record.problems)]) if record.problems else record
-                scan.datasets.append(scan.target.source, redacted_dataset(repaired_dataset(cleaned)))
+                scan.datasets.append(scan.target.source, redacted_dataset(placer.placed(repaired_dataset(cleaned))))
             case Unchanged(path, is_unread):
                 scan.unchanged.add(path)
                 if is_unread:

@@ -6,6 +6,7 @@ from itertools import chain
 from lakecat.inventory.covers import add_covers, drop_outdated_covers, mark_covered_boxes
 from lakecat.inventory.dataset_rows import COLUMNS
 from lakecat.inventory.lineage_writer import record_crawled
+from lakecat.inventory.placer import record_states
 from lakecat.inventory.report import CrawlProblem, SourceReport
 from lakecat.inventory.row_buffer import Batch
 from lakecat.inventory.scan import Scan
@@ -28,6 +29,7 @@ def record_scan(commit: Commit, scan: Scan) -> SourceReport:
     for batch in scan.datasets.batches():
         _record_datasets(commit, {id_: rows for id_, rows in batch.items() if id_ not in purged})
         batch.clear()  # to make room for the next
+    record_states(commit, {id_: row for id_, row in scan.placements.items() if id_ not in purged})
     commit.insert(schema.TIME_SPAN, Query(sql_text("derived/path_time"), {"source": source.id}))
     _mark_inexact(commit, [source.dataset_id(path) for path in scan.unread])
     _retire(commit, source, scan)

@@ -10,17 +10,22 @@ WITH found AS (
     UNION ALL BY NAME SELECT 'breaking_change' AS rule, * FROM lakecat_store.rule_breaking_change
     UNION ALL BY NAME SELECT 'broken_entity' AS rule, * FROM lakecat_store.rule_broken_entity
     UNION ALL BY NAME SELECT 'broken_metric' AS rule, * FROM lakecat_store.rule_broken_metric
+    UNION ALL BY NAME SELECT 'coordinate_outliers' AS rule, * FROM lakecat_store.rule_coordinate_outliers
     UNION ALL BY NAME SELECT 'dangling_lineage' AS rule, * FROM lakecat_store.rule_dangling_lineage
+    UNION ALL BY NAME SELECT 'degrees_as_metres' AS rule, * FROM lakecat_store.rule_degrees_as_metres
     UNION ALL BY NAME SELECT 'deprecated_in_use' AS rule, * FROM lakecat_store.rule_deprecated_in_use
     UNION ALL BY NAME SELECT 'deprecated_term' AS rule, * FROM lakecat_store.rule_deprecated_term
     UNION ALL BY NAME SELECT 'empty_run' AS rule, * FROM lakecat_store.rule_empty_run
     UNION ALL BY NAME SELECT 'failed_check' AS rule, * FROM lakecat_store.rule_failed_check
     UNION ALL BY NAME SELECT 'failed_run' AS rule, * FROM lakecat_store.rule_failed_run
     UNION ALL BY NAME SELECT 'no_owner' AS rule, * FROM lakecat_store.rule_no_owner
+    UNION ALL BY NAME SELECT 'null_island' AS rule, * FROM lakecat_store.rule_null_island
     UNION ALL BY NAME SELECT 'outdated_description' AS rule, * FROM lakecat_store.rule_outdated_description
+    UNION ALL BY NAME SELECT 'outside_crs_area' AS rule, * FROM lakecat_store.rule_outside_crs_area
     UNION ALL BY NAME SELECT 'past_retention' AS rule, * FROM lakecat_store.rule_past_retention
     UNION ALL BY NAME SELECT 'source_not_crawled' AS rule, * FROM lakecat_store.rule_source_not_crawled
     UNION ALL BY NAME SELECT 'stale' AS rule, * FROM lakecat_store.rule_stale
+    UNION ALL BY NAME SELECT 'swapped_axes' AS rule, * FROM lakecat_store.rule_swapped_axes
     UNION ALL BY NAME SELECT 'team_owner' AS rule, * FROM lakecat_store.rule_team_owner
     UNION ALL BY NAME SELECT 'term_disagreement' AS rule, * FROM lakecat_store.rule_term_disagreement
     UNION ALL BY NAME SELECT 'unencrypted_sensitive' AS rule, * FROM lakecat_store.rule_unencrypted_sensitive
