@@ -25,7 +25,10 @@ _TESTS = {
     "domain": "lower(domain) = lower({0})",
     "data_format": "format = lower({0})",
     "status": "lower({0}) IN (status, lifecycle, freshness)",
-    "crs": "dataset_id IN (SELECT dataset_id FROM lakecat_store.extent WHERE valid_to IS NULL AND lower(crs) = {0})",
+    "crs": """dataset_id IN (
+        SELECT dataset_id FROM lakecat_store.extent
+        WHERE valid_to IS NULL AND {0} IN [lower(label) FOR label IN coalesce(systems, [crs])]
+    )""",
     "license": f"dataset_id IN ({_SAID} = 'license' AND lower(value) GLOB lower({{0}}))",
     # A pixel of 10 m in its own CRS is seldom exactly that on the ground.
     "resolution": f"dataset_id IN ({_SAID} = 'resolution' AND TRY_CAST(value AS DOUBLE) <= 1.01 * {{0}}::DOUBLE)",

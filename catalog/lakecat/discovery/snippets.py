@@ -56,7 +56,7 @@ def snippets_for(file: CatalogFile, dataset: "Dataset") -> list[Snippet]:
 
     first = files(f"{_FILES} LIMIT {_MOST_LISTED + 1}")
     is_long = is_grouped and len(first) > _MOST_LISTED
-    extents = [ExtentRecord(*row) for row in dataset.extents().select(_EXTENT).fetchall()]
+    extents = [ExtentRecord(*row) for row in dataset.extents().filter("encoding IS NULL").select(_EXTENT).fetchall()]
     target = SnippetTarget(
         uri=dataset.uri,
         format=dataset.format,

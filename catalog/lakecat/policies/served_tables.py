@@ -28,7 +28,8 @@ _TABLES = """SELECT name, source, format, uri, aliases FROM datasets
     WHERE source IS NOT NULL AND status = 'active' ORDER BY name"""
 _FIELDS = """SELECT dataset, column_name, data_type, native_type, is_partition FROM columns
     WHERE parent IS NULL ORDER BY position"""
-_PLACES = "SELECT dataset, column_name, crs, west, south, east, north FROM spatial_extents"
+# No target can coarsen text, cells or a pair in metres, so a mask withholds those.
+_PLACES = "SELECT dataset, column_name, crs, west, south, east, north FROM spatial_extents WHERE encoding IS NULL"
 
 
 class Field(NamedTuple):
