@@ -222,7 +222,8 @@ class _Column:
     def _standing(self, problems: Sequence[Problem], changed: dict[str | None, _Part]) -> Iterator[Problem]:
         """The crawler's reasons that neither the declared CRS nor the rows have settled."""
         stored, is_alone = self._stored, len(self._stored.extents) <= 1
-        read = {joined(stored.source_uri, path or "") for path, part in changed.items() if part.measured}
+        paths = (path or "" for path, part in changed.items() if part.measured)
+        read = {uri for path in paths for uri in (path, joined(stored.source_uri, path))}
         read |= {stored.uri} if read and not self._measurer.is_by_file else set()
         for problem in problems:
             is_settled = problem.uri in read or (self._is_moved and _ABOUT_CRS.search(problem.message))

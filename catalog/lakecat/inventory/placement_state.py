@@ -48,7 +48,8 @@ class State(NamedTuple):
         document = {
             "extents": [extent._replace(cover=())._asdict() for extent in extents],
             "boxes": {path: [box[:3] for box in own] for path, own in boxes.items()},
-            "problems": [(problem.uri.removeprefix(source_uri), problem.message) for problem in problems],
+            # The source may move. A metastore's files lie outside it.
+            "problems": [(uri.startswith(source_uri), uri.removeprefix(source_uri), why) for _, uri, why in problems],
         }
         return _STATE.dumps({**document, "readings": self.readings})
 
@@ -79,6 +80,6 @@ def _state(text: str, source_uri: str) -> State:
     found = Placement(
         [one._replace(box=box(one.box), native_box=box(one.native_box), cover=()) for one in extents],
         {path: [FileBox(name, box(a), box(b)) for name, a, b in own] for path, own in saved["boxes"].items()},
-        [Problem("unplaced", source_uri + rest, message) for rest, message in saved["problems"]],
+        [Problem("unplaced", source_uri * is_within + rest, why) for is_within, rest, why in saved["problems"]],
     )
     return State(found, saved["readings"])

@@ -29,6 +29,7 @@ from lakecat_crawlers.rows.reader import StoredDataset
 _ACTIVE = """SELECT dataset_id, source_id, declared, seconds_tried
     FROM lakecat_store.dataset LEFT JOIN lakecat_store.placement USING (dataset_id)
     WHERE valid_to IS NULL AND status = 'active' AND source_id IS NOT NULL AND """
+_UNREAD = f"{_ACTIVE} seconds_tried IS NOT NULL AND dataset_id IN (SELECT dataset_id FROM lakecat_store.valid_dataset)"
 _PROBLEMS = """SELECT kind, uri, message FROM lakecat_store.problem
     WHERE valid_to IS NULL AND dataset_id = ? ORDER BY ALL"""
 
@@ -159,7 +160,7 @@ def place_unread(
     seconds = float(source.options.get("time_limit", DEFAULT_TIME_LIMIT)) if source else 0
     due = {
         id_: own
-        for id_, own, _, before in cursor.execute(_ACTIVE + "seconds_tried IS NOT NULL").fetchall()
+        for id_, own, _, before in cursor.execute(_UNREAD).fetchall()
         if id_ not in tried and (own == source.id and before < seconds if source else before == 0)
     }
     outcomes = []
@@ -176,7 +177,7 @@ def place_unread(
     if outcomes:
         del cursor
         with file.write(CommitKind.CRAWL, *dict.fromkeys(one.stored.uri for one, _, _ in outcomes)) as commit:
-            active = {row[0] for row in commit.rows(_ACTIVE + "seconds_tried IS NOT NULL")}
+            active = {row[0] for row in commit.rows(_UNREAD)}
             due = {id_: own for id_, own in due.items() if id_ in active}
             # What someone else has changed meanwhile is theirs to place.
             now = list(_subjects(commit.connection, due, placement_state.declarations(commit.connection)))
