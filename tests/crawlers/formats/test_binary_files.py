@@ -102,7 +102,8 @@ def test_without_its_library_a_file_is_a_warning_that_names_the_extra(catalog, l
 @pytest.mark.processes
 def test_the_public_files_have_their_rows_and_columns(catalog, shared):
     folder = shared / "corpus/tabular"
-    assert catalog.crawl(folder, split="**/*.*").problems == ()
+    # One file has an x and a y.
+    assert [one.kind for one in catalog.crawl(folder, split="**/*.*").problems] == ["unplaced"]
     expected = {}
     for path, facts in json.loads((folder / "expected_rows.json").read_text(encoding="utf-8")).items():
         sheets = {f"#{name}": own for name, own in facts.get("sheets", {}).items()} or {"": facts}
