@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from lakecat.discovery.areas import Area
 from lakecat.discovery.filters import Period
+from lakecat.exports.file_crs import crs_of_files
 from lakecat.exports.metadata import (
     PLACED,
     DatasetMetadata,
@@ -109,6 +110,8 @@ class Item(NamedTuple):
     start: datetime
     end: datetime
     is_dated: bool
+    crs: str | None = None
+    """Its own, where its dataset has several."""
 
 
 class ItemPage(NamedTuple):
@@ -132,7 +135,10 @@ def page_of(cursor: Connection, wanted: ItemFilter, after: Key | None, limit: in
     if not (items := found[:limit]):
         return ItemPage([], None, total)
     datasets = metadata_of(cursor, {item.key[0] for item in items})
-    covers = _covers(cursor, [item.key for item in items])
+    covers = _covers(cursor, keys := [item.key for item in items])
+    if not all(dataset.crs for dataset in datasets.values()):
+        systems = crs_of_files(cursor, _among(keys))
+        items = [item._replace(crs=systems.get(item.key)) for item in items]
     entries = [(item, datasets[item.key[0]], covers[item.key]) for item in items]
     return ItemPage(entries, items[-1].key if len(found) > limit else None, total)
 

@@ -93,7 +93,7 @@ def _collection(dataset: DatasetMetadata, columns: Iterable[Document], layout: L
 
 def item(file: Item, dataset: DatasetMetadata, cover: list[Box], layout: Layout) -> Document:
     span = {"start_datetime": instant(file.start), "end_datetime": instant(file.end)} if file.start < file.end else {}
-    projection, collection_id = _projection(dataset.crs), dataset.id
+    projection, collection_id = _projection(file.crs or dataset.crs), dataset.id
     used = {"file": file.size_bytes is not None, "proj": bool(projection)}
     own = [link("self", layout.item(collection_id, file.id), GEOJSON)] * layout.is_absolute
     return {

@@ -132,6 +132,16 @@ def test_an_item_has_its_crs_resolution_and_licence(collections):
     assert "license" not in local.properties
 
 
+def test_files_in_several_systems_each_have_their_own(catalog, lake):
+    systems = ["EPSG:32632", "EPSG:32633", "EPSG:32733", "EPSG:4326", "EPSG:32634", "EPSG:25834"]
+    for part, crs in enumerate(systems):
+        tile = shapely.box(16, 48, 17, 49) if crs == "EPSG:4326" else shapely.box(4e5, 53e5, 5e5, 54e5)
+        lake.write(f"scenes/part-{part}.parquet", geo_table([tile], crs))
+    catalog.crawl(lake)
+    codes = [item["properties"].get("proj:code") for item in catalog.stac_items(URL)["features"]]
+    assert codes == [*systems[:4], None, None]  # the last two are a metre apart
+
+
 @pytest.mark.parametrize(("name", "count"), [(ROADS, 3), ("drive/base.rails", 1), (ODD, 2)])
 def test_gdal_opens_the_links(collections, name, count):
     asset = only_item(collections[name]).assets["data"]
