@@ -135,6 +135,15 @@ class Metadata(NamedTuple):
     time_end: datetime | None = None
     resolution_metres: float | None = None
 
+    def filled_from(self, other: "Metadata") -> "Metadata":
+        """With what only the other knows. Keywords add up, and the two ends of a time stay together."""
+        timed = self if self.time_start or self.time_end else other
+        return Metadata._make(own or others for own, others in zip(self, other, strict=True))._replace(
+            keywords=tuple(dict.fromkeys((*self.keywords, *other.keywords))),
+            time_start=timed.time_start,
+            time_end=timed.time_end,
+        )
+
 
 NO_METADATA = Metadata()
 
