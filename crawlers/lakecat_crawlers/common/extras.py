@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from lakecat_crawlers.records import SourceError
 
 _EXTRAS = {
+    "cftime": "raster",
     "confluent_kafka": "kafka",
     "deltalake": "delta",
     "distributed": "dask",
@@ -12,12 +13,16 @@ _EXTRAS = {
     "fastexcel": "excel",
     "grpc_tools": "kafka",
     "h3": "h3",
+    "h5py": "raster",
+    "laspy": "lidar",
     "psycopg": "postgresql",
     "pyiceberg": "iceberg",
     "pymysql": "mysql",
     "pyroaring": "iceberg",
+    "rasterio": "raster",
     "rdflib": "rdf",
     "sqlalchemy": "sqlalchemy",
+    "zarr": "raster",
 }
 
 
