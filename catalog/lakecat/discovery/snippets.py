@@ -34,7 +34,7 @@ _STORED = """
 _FILES = """
     SELECT lakecat_store.file_uri($source_uri, path) AS uri, partition_values, block
     FROM lakecat_store.file
-    WHERE dataset_id = $id AND (row_count IS NOT NULL OR NOT $is_grouped)
+    WHERE dataset_id = $id AND (row_count IS NOT NULL OR NOT $is_counted)
     ORDER BY uri"""
 _ONE_OF_EACH_FOLDER = f"SELECT DISTINCT ON (parse_dirpath(uri)) * FROM ({_FILES})"
 # As with encrypted columns, or a table that lacks one of its files.
@@ -49,9 +49,10 @@ def snippets_for(file: CatalogFile, dataset: "Dataset") -> list[Snippet]:
         return []
     [(id_, kind, source_uri, options, state, primary_key, columns)] = stored
     is_grouped = traits_of(dataset.format).is_grouped
+    is_counted = is_grouped and traits_of(dataset.format).has_rows
 
     def files(query: str) -> list[SnippetFile]:
-        rows = file.read().execute(query, {"id": id_, "source_uri": source_uri, "is_grouped": is_grouped}).fetchall()
+        rows = file.read().execute(query, {"id": id_, "source_uri": source_uri, "is_counted": is_counted}).fetchall()
         return [SnippetFile(uri, values or {}, block) for uri, values, block in rows]
 
     first = files(f"{_FILES} LIMIT {_MOST_LISTED + 1}")

@@ -75,7 +75,7 @@ def catalogued(
 ) -> StoredDataset:
     """Without the settings that reach its source."""
     [(name, path, data_format, uri, row_count, is_exact)] = cursor.execute(_DATASET, [id_]).fetchall()
-    is_grouped = traits_of(data_format).is_grouped
+    is_counted = (traits := traits_of(data_format)).is_grouped and traits.has_rows
     return StoredDataset(
         name=name,
         format=data_format,
@@ -84,7 +84,7 @@ def catalogued(
         columns=[ColumnRecord(*row) for row in cursor.execute(_COLUMNS, [id_]).fetchall()],
         extents=[_extent(*row) for row in cursor.execute(_EXTENTS, [id_]).fetchall()],
         # An archived file has no count, and gives no rows.
-        files=sorted(file for file in state.files([path])[path] if file.row_count is not None or not is_grouped),
+        files=sorted(file for file in state.files([path])[path] if file.row_count is not None or not is_counted),
         source_kind=source.kind,
         source_uri=source.uri,
         options=source.options,
