@@ -6,12 +6,12 @@ from contextlib import ExitStack, closing
 from lakecat_crawlers.databases.engine import Engine, Levels
 from lakecat_crawlers.formats import HEAD_BYTES
 from lakecat_crawlers.formats.data_file import OtherFormatError, UnreadableError
-from lakecat_crawlers.formats.database_files import DatabaseFormat, DuckDb, Sqlite, file_and_table
+from lakecat_crawlers.formats.database_files import DatabaseFormat, DuckDb, Sqlite, file_and_table, tile_tables
 from lakecat_crawlers.formats.database_files.duckdb_engine import DuckDB, IsCatalogError
 from lakecat_crawlers.formats.database_files.sqlite_engine import SQLite
 from lakecat_crawlers.formats.ducklake.inspection import inspect
 from lakecat_crawlers.formats.file_rows import file_set_at
-from lakecat_crawlers.formats.file_set import FileSet
+from lakecat_crawlers.formats.file_set import LARGEST_DOWNLOAD, FileSet
 from lakecat_crawlers.records import Record
 from lakecat_crawlers.records.names import undotted
 from lakecat_crawlers.rows.reader import StoredDataset
@@ -19,6 +19,9 @@ from lakecat_crawlers.stores.any_storage import AnyStorage
 
 
 def inspect_database(file: FileSet) -> Iterator[Record]:
+    if not file.is_local and file.size > LARGEST_DOWNLOAD and (rasters := tile_tables.by_ranges(file)):
+        yield from rasters
+        return
     with ExitStack() as stack:
         try:
             engine = _engine(file, stack)
@@ -26,7 +29,8 @@ def inspect_database(file: FileSet) -> Iterator[Record]:
             raise OtherFormatError("The file is a lakecat catalog, which is not crawled. Open it with -c") from None
         storage = AnyStorage({}, opened={file.root: file.storage})
         lake_uri = file.request.uri.removesuffix(file.path).rstrip("/") if file.path else None
-        yield from inspect(stack.enter_context(closing(engine)), file.request, storage=storage, lake_uri=lake_uri)
+        records = inspect(stack.enter_context(closing(engine)), file.request, storage=storage, lake_uri=lake_uri)
+        yield from tile_tables.placed(records, engine, file.request)
 
 
 def connect_to_table(data_format: DatabaseFormat, stored: StoredDataset, stack: ExitStack) -> tuple[Engine, Levels]:
