@@ -13,6 +13,7 @@ import pytest
 import shapely
 
 import lakecat
+import raster_files
 from helpers import rows, types, values
 from lakecat_crawlers.formats import FORMATS, all_formats, format_by_name
 from metastores import first_ducklake
@@ -52,10 +53,12 @@ def hudi(path):
     pq.write_table(TABLE, path / "part-0.parquet")
 
 
-# Each writes the numbers, in a column called n, to the path that it is given.
+# Each writes the numbers, in a column called n, to the path that it is given. A raster has no rows to hold them.
 SAMPLES = {
     "arrow": lambda path: path.write_bytes(arrow_bytes(TABLE)),
+    "asc": lambda path: raster_files.raster(path, driver="AAIGrid"),
     "avro": lambda path: path.write_bytes(avro_bytes({"n": "long"}, TABLE.to_pylist())),
+    "copc": raster_files.cloud,
     "csv": lambda path: path.write_text("n\n1\n2\n3\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(SQL).close(),
@@ -63,16 +66,26 @@ SAMPLES = {
     "flatgeobuf": vector,
     "geojson": vector,
     "geopackage": vector,
+    "geotiff": raster_files.raster,
     "hudi": hudi,
     "iceberg": iceberg,
+    "image": raster_files.map_picture,
+    "jp2": lambda path: raster_files.raster(path, driver="JP2OpenJPEG"),
     "json": lambda path: path.write_text(json.dumps(TABLE.to_pylist())),
     "jsonl": lambda path: path.write_bytes(json_lines(*TABLE.to_pylist())),
+    "las": raster_files.cloud,
+    "laz": raster_files.cloud,
+    "mbtiles": raster_files.raster_mbtiles,
+    "netcdf": raster_files.netcdf,
     "orc": lambda path: path.write_bytes(orc_bytes(TABLE)),
     "parquet": lambda path: pq.write_table(TABLE, path),
+    "pmtiles": raster_files.pmtiles,
     "readings": lambda path: path.write_text("n\n1\n2\n3\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "vrt": raster_files.vrt,
     "xlsx": lambda path: path.write_bytes(workbook_bytes(numbers=[["n"], [1], [2], [3]])),
+    "zarr": raster_files.zarr_store,
 }
 
 
