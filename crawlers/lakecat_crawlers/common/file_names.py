@@ -17,6 +17,23 @@ _WRITER_MARK = re.compile(rf"{_UUID}|\d-of-\d|(?<![a-z])part[-_.]?\d")
 _VARYING = re.compile(
     rf"{_UUID}|{_HASH}|\d+-of-\d+|(?<![a-z])(?:part|chunk|shard)[-_.]?\d+|\.c\d+|{_DATE}|{_NUMBER}", re.IGNORECASE
 )
+# What tells tiles apart: N47E008, r0c1, h18v04, tile7, squares of UTM and of the British grid, and quarters.
+_TILE_CODE = (
+    r"[ns]\d+[ew]\d+|\d+[ns]\d+[ew]|[ew]\d+[ns]\d+|(?:[nsew]|[rcxyzhp]|row|col|path|tile|sheet)\d+(?:[a-z]{1,3}\d+)*"
+    r"|\d+[new]|t?\d\d[c-x][a-z]{2}(?<!sec)(?<!min)(?<!deg)(?<!dem)(?<!dsm)(?<!dtm)|[hnost][a-z](?:\d\d)+(?:[ns][ew])?|[ns][ew]"
+)
+_BAND = re.compile(r"(?<![^\W_])(?:b|band_?)\d+a?(?![^\W_])", re.IGNORECASE)
+_TILE_PART = re.compile(rf"(?<![^\W_])(?:{_TILE_CODE}|tiles?)(?![^\W_])|(?<=\bs[123])[a-d](?![^\W_])", re.IGNORECASE)
+_DAY = (
+    r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<mark>[-_.]?)(?P<month>0[1-9]|1[0-2])(?P=mark)(?P<day>[0-3]\d)(?=\d{6}\b|\D|$)"
+)
+_SQUARE = r"(?<![^\W_])(?:[ns]\d\d[\d_]*[ew]\d{3}|t\d\d[c-x][a-z]{2}(?![a-z]))"
+_SCENE_MARK = re.compile(f"{_DAY}|{_SQUARE}", re.IGNORECASE)
+_PRODUCT_IDS = {
+    "Sentinel-1": re.compile(r"S1[A-D]_(?:IW|EW|SM|WV|S\d)_[A-Z]{3}"),
+    "Sentinel-2": re.compile(r"S2[A-D]_(?:MSIL\d[A-C]_|T?\d\d?[A-Z]{3}_\d{8}\w*_L\d[A-C])"),
+    "Landsat": re.compile(r"L[COTEM]0\d_L\d[A-Z]{2}_\d{6}_"),
+}
 
 
 class FileName(NamedTuple):
@@ -48,3 +65,35 @@ def parse_file_name(stem: str) -> FileName:
         series = ""
     is_generated = not series or lower == "part" or bool(_WRITER_MARK.search(lower))
     return FileName(stem, series, is_generated, bool(re.search(_DATE, lower)))
+
+
+def is_dated(name: str) -> bool:
+    return bool(re.search(_DATE, name.lower()))
+
+
+def tile_series(stem: str) -> str:
+    """What is left of a tile's or a scene's name without its place, time and band: `dem_30m` for `dem_N47E008_30m`."""
+    rest = _TILE_PART.sub("", _BAND.sub("", stem))
+    if rest == stem and not re.search(r"\d", stem):
+        return stem  # such as `output`, which here is not one part of many
+    return parse_file_name(rest).series
+
+
+def is_band(stem: str) -> bool:
+    return bool(_BAND.search(stem))
+
+
+def is_scene(folder: str) -> bool:
+    """Whether a folder is named for one day or for one square of the Earth, as those of scenes are."""
+    return bool(_SCENE_MARK.search(folder))
+
+
+def mission_of(name: str) -> str | None:
+    """The satellites whose product ids start as this name does."""
+    return next((mission for mission, start in _PRODUCT_IDS.items() if start.match(name)), None)
+
+
+def scene_day(name: str) -> str | None:
+    """The first whole date in a name, as in ISO 8601. A partition is left to those who read partitions."""
+    match = None if "=" in name else re.search(_DAY, name)
+    return "-".join(match.group("year", "month", "day")) if match and match[0] != name else None

@@ -5,13 +5,15 @@ be read again whenever one goes.
 """
 
 from collections.abc import Mapping
+from datetime import datetime
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lakecat_crawlers.common.nested_columns import column_names
 from lakecat_crawlers.common.versioned_json import VersionedJson
 from lakecat_crawlers.formats.layout import Layout, Schema, layout_from_json, leaves, schema_from_json
 from lakecat_crawlers.formats.statistics import Statistics
+from lakecat_crawlers.records import NO_METADATA, Metadata
 
 _STATE_JSON = VersionedJson()
 
@@ -27,17 +29,44 @@ def blocks_as_json(blocks: Mapping[int, Block], grouping_reason: str, inferred: 
         (number, schemas.index(layout.schema), layout.geometries, layout.notes, ranges, layout.is_exact, layout.dialect)
         for number, (layout, ranges) in blocks.items()
     ]
-    return _STATE_JSON.dumps({"reason": grouping_reason, "schemas": schemas, "blocks": rows, "inferred": inferred})
+    saved = {"reason": grouping_reason, "schemas": schemas, "blocks": rows, "inferred": inferred}
+    return _STATE_JSON.dumps(saved | _metadata_as_json(blocks))
+
+
+def _metadata_as_json(blocks: Mapping[int, Block]) -> dict[str, Any]:
+    """Each value is written once: a thousand tiles may have titles of their own, and one long abstract."""
+    values: dict[Any, int] = {}
+    places = {
+        number: [
+            values.setdefault(value.isoformat() if isinstance(value, datetime) else value, len(values))
+            for value in (*layout.metadata, layout.descriptions)
+        ]
+        for number, (layout, _) in blocks.items()
+        if layout.metadata != NO_METADATA or layout.descriptions
+    }
+    return {"metadata": places, "values": list(values)} if places else {}
+
+
+def _with_metadata(layout: Layout, values: list[Any]) -> Layout:
+    *own, descriptions = values
+    metadata = Metadata(*own)
+    start, end = (time and datetime.fromisoformat(str(time)) for time in (metadata.time_start, metadata.time_end))
+    metadata = metadata._replace(keywords=tuple(metadata.keywords), time_start=start, time_end=end)
+    return layout._replace(metadata=metadata, descriptions=tuple(map(tuple, descriptions)))
 
 
 def blocks_from_json(state: str | None) -> tuple[dict[int, Block], str]:
     """The blocks by their numbers, and the reason why the dataset's files were grouped."""
     saved = _STATE_JSON.loads(state)
     schemas = [schema_from_json(fields) for fields in saved["schemas"]]
-    return {
+    blocks = {
         number: Block(layout_from_json(schemas[schema], geometries, notes, *rest), Statistics(*ranges))
         for number, schema, geometries, notes, ranges, *rest in saved["blocks"]
-    }, saved["reason"]
+    }
+    for number, places in saved.get("metadata", {}).items():
+        layout, ranges = blocks[int(number)]
+        blocks[int(number)] = Block(_with_metadata(layout, [saved["values"][place] for place in places]), ranges)
+    return blocks, saved["reason"]
 
 
 def inferred_schema(state: str | None) -> Schema:

@@ -1,7 +1,8 @@
 """A file in any store, as a format is given it to inspect or to read."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, BinaryIO
@@ -10,6 +11,9 @@ from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.records import Box
 from lakecat_crawlers.stores import Uri
 from lakecat_crawlers.stores.storage import Entry, Storage
+
+LARGEST_HEADER = 512 * 1024**2
+_LOCAL_STEP, _REMOTE_STEP, _MOST_PIECES = 32 * 1024, 512 * 1024, 32
 
 
 class UnreadableError(Exception):
@@ -35,6 +39,8 @@ class DataFile:
     """Whether to count the rows, however long that takes."""
     dialect: Mapping[str, Any] = field(default_factory=dict)
     """What the user has stated of how it is written, such as its delimiter."""
+    companions: Sequence[Entry] = ()
+    """Those of its format's `companions` that are there."""
     window: Box | None = None
     """A box in the file's own CRS. `read` may leave out the rows that do not touch it."""
 
@@ -57,6 +63,33 @@ class DataFile:
     def open(self) -> BinaryIO:
         """A seekable binary file, for a library that reads what it needs."""
         return io.BufferedReader(RangeReader(self.read, self.size), self.storage.tail_bytes)
+
+
+class ReadAhead:
+    """Answers the many small reads of a header from a few larger ones. It refuses to fetch more than `limit` bytes."""
+
+    def __init__(self, file: DataFile, limit: float = LARGEST_HEADER) -> None:
+        self._file, self._limit, self._fetched = file, limit, 0
+        self._step = _LOCAL_STEP if file.is_local else _REMOTE_STEP
+        self.head = file.read(0, file.storage.tail_bytes)
+        self._pieces: deque[tuple[int, bytes]] = deque(maxlen=_MOST_PIECES)
+
+    def read(self, start: int, end: int) -> bytes:
+        if (end := min(end, self._file.size)) <= max(start, len(self.head)):
+            return self.head[start:end]
+        for first, piece in self._pieces:
+            if first <= start and end <= first + len(piece):
+                return piece[start - first : end - first]
+        first = max(0, start - self._step // 8)
+        last = min(max(end, start + self._step), self._file.size)
+        self._fetched += last - first
+        if self._fetched > self._limit:
+            raise UnreadableError(f"Its header is over the limit of {LARGEST_HEADER >> 20} MiB, or it is damaged")
+        self._pieces.appendleft((first, piece := self._file.read(first, last)))
+        return piece[start - first : end - first]
+
+    def open(self) -> "RangeReader":
+        return RangeReader(self.read, self._file.size)
 
 
 class RangeReader(io.RawIOBase):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from lakecat_crawlers.common import extras
+from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.databases.inspection import InspectionRequest
 from lakecat_crawlers.databases.selection import Selection
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
@@ -29,7 +30,7 @@ class FileRows(RowReader):
         stored, traits = self.stored, self.format.traits
         if traits.library and not extras.is_installed(traits.library):
             raise SourceError(extras.how_to_get(traits.library))
-        if not traits.is_grouped:
+        if not (traits.is_grouped or _is_group(stored)):
             file_set = file_set_at(stored, stored.uri, self.format)
             if stored.windows and len(stored.extents) == 1 and not stored.extents[0].encoding:
                 file_set.window = boxes.envelope(stored.windows[stored.extents[0].column])
@@ -38,7 +39,11 @@ class FileRows(RowReader):
         storage = open_storage(stored.source_uri, stored.options)
         for record in stored.files:
             try:
-                file = DataFile(storage, stored.source_uri, storage.stat(record.path), stored.options.get("encoding"))
+                file = (
+                    DataFile(storage, stored.source_uri, storage.stat(record.path), stored.options.get("encoding"))
+                    if traits.is_grouped
+                    else file_set_at(stored, joined(stored.source_uri, record.path), self.format)
+                )
                 for batch in self._read_file(file, names):
                     for key in record.partition_values.keys() - batch.schema.names:
                         value = pa.scalar(record.partition_values[key], pa.string())
@@ -49,6 +54,19 @@ class FileRows(RowReader):
 
     def _read_file(self, file: DataFile, names: Sequence[str]) -> Iterator[Any]:
         yield from self.format.read(file, names)
+
+
+def _is_group(stored: StoredDataset) -> bool:
+    """Whether --dataset has joined files of a format that is not grouped. Its URI is then a glob for them."""
+    is_glob = "*." in stored.uri[len(stored.source_uri) :].rpartition("/")[2]
+    return is_glob and not any(stored.uri.startswith(joined(stored.source_uri, file.path)) for file in stored.files)
+
+
+def data_file_at(stored: StoredDataset, path: str, data_format: AnyFormat) -> DataFile:
+    """One file of a grouped dataset with its companions, as a crawl would hand it to its format."""
+    root, _, name = (stored.source_uri, "", path) if path else stored.source_uri.rpartition("/")
+    storage = open_storage(root or "/", stored.options)
+    return DataFile(storage, root or "/", storage.stat(name), companions=companions_of(name, data_format, storage))
 
 
 def file_set_at(stored: StoredDataset, uri: str, data_format: AnyFormat) -> FileSet:

@@ -1,5 +1,6 @@
 """The files that together hold a dataset of a format that is not grouped, such as a Shapefile or a Delta table."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -12,9 +13,12 @@ from pathlib import Path
 
 from lakecat_crawlers.common.paths import joined
 from lakecat_crawlers.databases.inspection import InspectionRequest
+from lakecat_crawlers.formats.columns import column_records
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError, instant
-from lakecat_crawlers.formats.protocol import AnyFormat
-from lakecat_crawlers.records import DatasetRecord, FileRecord, Problem
+from lakecat_crawlers.formats.extents import MeasuredFile, extents
+from lakecat_crawlers.formats.layout import Layout
+from lakecat_crawlers.formats.protocol import AnyFormat, FileSummary
+from lakecat_crawlers.records import DatasetRecord, FileRecord, FileTime, Problem
 from lakecat_crawlers.stores.storage import Entry, Storage
 from lakecat_crawlers.workers.pool import in_threads
 
@@ -23,6 +27,10 @@ _CHUNK_BYTES = 16 * 1024**2
 
 
 def companions_of(path: str, data_format: AnyFormat, storage: Storage) -> list[Entry]:
+    return existing(data_format.companions(path), storage)
+
+
+def existing(paths: Sequence[str], storage: Storage) -> list[Entry]:
     """For a file that was not listed with its folder. Where names ignore case, each spelling finds the same file."""
 
     def found(name: str) -> Entry | None:
@@ -30,7 +38,7 @@ def companions_of(path: str, data_format: AnyFormat, storage: Storage) -> list[E
             return storage.stat(name)
         return None
 
-    entries = filter(None, in_threads(found, data_format.companions(path), storage.parallel_reads))
+    entries = filter(None, in_threads(found, paths, storage.parallel_reads))
     return list({entry.path.lower(): entry for entry in entries}.values())
 
 
@@ -84,12 +92,40 @@ class FileSet(DataFile):
 
     def unread(self, data_format: AnyFormat, advice: str) -> DatasetRecord:
         """The record of a dataset that is known to be there, but that cannot be read on this machine."""
-        is_table, title = data_format.traits.table_log is not None, data_format.name.title()
+        is_table, title = bool((log := data_format.traits.table_log) and log.folder), data_format.name.title()
         subject = f"The log of this {title} table" if is_table else f"This {title} file"
         message, request = f"{subject} is not read, so its rows are unknown. {advice}.", self.request
         if request.memos.get(request.stem):  # a colleague who has the library has read it
             raise UnreadableError(message)
         return replace(self.as_listed(data_format), problems=[Problem("partial", request.uri, message)])
+
+    def record(self, data_format: AnyFormat, summary: FileSummary, native_kind: str) -> DatasetRecord:
+        """For a format that describes its one dataset as a grouped format describes a file."""
+        request, written_at, size = self.request, self.written_at, sum(entry.size for entry in self.entries)
+        times = [FileTime(None, *summary.time)] if summary.time else []
+        measured = [MeasuredFile(summary.row_count, Layout(summary.schema, summary.geometries), summary.boxes)]
+        memo, descriptions = json.dumps([size, written_at.timestamp()]), dict(summary.descriptions)
+        return DatasetRecord(
+            path=request.stem,
+            kind="files",
+            native_kind=native_kind,
+            format=data_format.name,
+            uri=request.uri,
+            row_count=summary.row_count,
+            size_bytes=size,
+            file_count=1,
+            modified_at=written_at,
+            columns=[
+                column._replace(null_count=None, description=descriptions.get(column.name))
+                for column in column_records(summary.schema, summary.schema, ())
+            ],
+            extents=list(extents(measured, measured)),
+            files=[FileRecord(self.path, size, summary.row_count, written_at, {}, summary.boxes, times=times)],
+            arrivals=[written_at] if memo != request.memos.get(request.stem) else [],
+            problems=[Problem(note.kind, request.uri, note.message) for note in summary.notes],
+            memo=memo,
+            metadata=summary.metadata,
+        )
 
     def as_listed(self, data_format: AnyFormat) -> DatasetRecord:
         """What the listing alone says of the dataset. Only a table's log knows which of its files count."""

@@ -21,7 +21,7 @@ _OUTAGES_TO_GIVE_UP = 16
 class InspectedFile(NamedTuple):
     """A file's summary, in the small and plain form in which it travels between processes and machines."""
 
-    row_count: int
+    row_count: int | None
     digest: int
     layout: Layout
     statistics: bytes  # packed
@@ -35,6 +35,7 @@ class Unreadable(NamedTuple):
     reason: str
     is_other_format: bool = False
     ends_crawl: bool = False
+    lacks_library: bool = False
 
 
 ARCHIVED = Unreadable("It is archived, so its rows are unknown. Once it is restored, crawl with --reread.")
@@ -51,10 +52,14 @@ def inspect_files(
     needs_bounds: bool = True,
     exact: bool = False,
     dialects: Mapping[str, Mapping[str, Any]] | None = None,
+    companions: Mapping[str, Sequence[Entry]] | None = None,
 ) -> list[Outcome]:
-    """`dialects` has what the user has stated of some of the files, by path."""
-    batch, stated = _Batch(format_class()), dialects or {}
-    files = (DataFile(storage, root, one, encoding, needs_bounds, exact, stated.get(one.path, {})) for one in entries)
+    """`dialects` has what the user has stated of some of the files, and `companions` what lies beside them, by path."""
+    batch, stated, beside = _Batch(format_class()), dialects or {}, companions or {}
+    files = (
+        DataFile(storage, root, one, encoding, needs_bounds, exact, stated.get(one.path, {}), beside.get(one.path, ()))
+        for one in entries
+    )
     if storage.parallel_reads == 1:
         return list(map(batch.inspect, files))
     return list(in_threads(batch.inspect, files, storage.parallel_reads))
@@ -74,6 +79,8 @@ def why_unreadable(error: Exception) -> str:
     """A damaged file can fail in any way, and must cost no more than itself."""
     if isinstance(error, UnreadableError | SourceError):
         return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return str(extras.lacking(error, "it"))
     return f"It is damaged, or too new for its reader: {cause_of(error)}"
 
 
@@ -87,9 +94,9 @@ class _Batch:
     def inspect(self, file: DataFile) -> Outcome:
         if self._end:
             return self._end
-        if self._lacking:
-            return Unreadable(f"The file cannot be read. {extras.how_to_get(self._lacking)}")
         try:
+            if self._lacking:
+                return self._without_library(file, self._lacking)
             summary = self._format.inspect(file)
             if not isinstance(summary, FileSummary):
                 raise UnreadableError(f"The format {self._format.name} is grouped, so it must return a FileSummary")
@@ -108,9 +115,16 @@ class _Batch:
         except Exception as error:
             return Unreadable(why_unreadable(error), isinstance(error, OtherFormatError))
 
+    def _without_library(self, file: DataFile, library: str) -> Unreadable:
+        traits = self._format.traits
+        if traits.is_tiled and traits.shares_extension and not self._format.recognises_content(file.read(0, 4096)):
+            raise OtherFormatError(f"The file is not of the format {self._format.name}")
+        return Unreadable(f"The file cannot be read. {extras.how_to_get(library)}", lacks_library=True)
+
     def _packed(self, summary: FileSummary, entry: Entry) -> InspectedFile:
         parts = tuple(summary.schema), tuple(summary.geometries), tuple(summary.notes)
-        layout, last = Layout(*parts, summary.is_exact, summary.dialect), self._last_layout
+        layout = Layout(*parts, summary.is_exact, summary.dialect, summary.metadata, tuple(summary.descriptions))
+        last = self._last_layout
         # The same object again is pickled only once.
         layout = self._last_layout = last if layout == last else layout
         found = summary.statistics or statistics.unknown(len(leaves(layout.schema)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lakecat_crawlers.common.nested_columns import STRUCT
-from lakecat_crawlers.records import CrsStatus, ProblemKind
+from lakecat_crawlers.records import NO_METADATA, CrsStatus, Metadata, ProblemKind
 
 LONGITUDE_LATITUDE = "lonlat"
 
@@ -65,6 +65,8 @@ class Layout(NamedTuple):
     notes: tuple[Note, ...] = ()
     is_exact: bool = True
     dialect: str = ""
+    metadata: Metadata = NO_METADATA
+    descriptions: tuple[tuple[str, str], ...] = ()
 
 
 def leaves(schema: Iterable[Field]) -> list[Leaf]:

@@ -12,7 +12,7 @@ from lakecat_crawlers.common.snippets import Snippet, SnippetFile, SnippetTarget
 from lakecat_crawlers.formats.data_file import DataFile, UnreadableError
 from lakecat_crawlers.formats.layout import Geometry, Note, Schema
 from lakecat_crawlers.formats.statistics import Statistics
-from lakecat_crawlers.records import Box, FileBox, Record
+from lakecat_crawlers.records import NO_METADATA, Box, FileBox, Metadata, Record
 
 if TYPE_CHECKING:
     from lakecat_crawlers.rows.reader import RowReader, StoredDataset
@@ -21,16 +21,20 @@ File = TypeVar("File", bound=DataFile)
 
 
 class TableLog(NamedTuple):
-    """The folder that makes its parent a table. `file_name` is a regular expression for a file that proves it."""
+    """The folder that makes its parent a table. `file_name` is a regular expression for a file that proves it.
+
+    With no `folder`, that file lies in the table's own folder, and `markers` has the names that it may have.
+    """
 
     folder: str
     file_name: str
     data_folder: str = ""
     subfolders: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()
 
     def table_of(self, path: str) -> str | None:
         """The table's folder, if this path is that of a file in its log."""
-        match = re.search(f"(?:^|/){re.escape(self.folder)}/(?:{self.file_name})$", path)
+        match = re.search(f"(?:^|/){re.escape(self.folder and f'{self.folder}/')}(?:{self.file_name})$", path)
         return match and path[: match.start()]
 
 
@@ -46,6 +50,8 @@ class FormatTraits:
     """Whether files with no extension are worth trying."""
     shares_extension: bool = False
     """Whether files that are no data have its extensions too. For those, `inspect` raises `OtherFormatError`."""
+    needs_companion: bool = False
+    """Whether a file is data only with one of its companions beside it, as a picture is with a world file."""
     precedence: int = 0
     """Where two formats want one file, or one name for a dataset, the higher precedence wins."""
     is_secondary: bool = False
@@ -54,6 +60,9 @@ class FormatTraits:
 
     is_grouped: bool = True
     """Whether lakecat groups its files into datasets, by their folders, names and schemas."""
+    is_tiled: bool = False
+    """Whether its files are tiles or scenes, whose columns say little. They are grouped by their names and places, and
+    so can be listed even without the format's library."""
     table_log: TableLog | None = None
     """Set for a format whose dataset is a whole folder with a log."""
     is_database: bool = False
@@ -87,10 +96,12 @@ class FileSummary(NamedTuple):
     `digest` tells a rewritten file from one that was only touched. Without it, every touch counts as an arrival.
     `is_exact` is false for an estimate, and if some rows could not be read. `dialect` is a JSON object.
     `time` is the first and last instant of its data by its metadata. That of its columns comes from `statistics`.
+    A time in `metadata` is less sure, and gives way to that of a sidecar. `descriptions` pairs columns with texts.
+    A format with no rows has no `row_count`.
     """
 
     schema: Schema
-    row_count: int
+    row_count: int | None
     statistics: Statistics | None = None
     geometries: tuple[Geometry, ...] = ()
     boxes: tuple[FileBox, ...] = ()
@@ -99,6 +110,8 @@ class FileSummary(NamedTuple):
     is_exact: bool = True
     dialect: str = ""
     time: tuple[datetime, datetime] | None = None
+    metadata: Metadata = NO_METADATA
+    descriptions: tuple[tuple[str, str], ...] = ()
 
 
 class Format(ABC, Generic[File]):
@@ -139,7 +152,7 @@ class Format(ABC, Generic[File]):
         return None
 
     def companions(self, path: str) -> Sequence[str]:
-        """The paths of the files that belong to this one, if they exist."""
+        """The paths of the files that belong to this one, if they exist. A change to one has it inspected again."""
         return ()
 
     def stem(self, name: str) -> str:

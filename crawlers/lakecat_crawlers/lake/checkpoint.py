@@ -11,13 +11,13 @@ from pathlib import Path
 
 from lakecat_crawlers.formats.inspection import InspectedFile, Outcome
 from lakecat_crawlers.formats.layout import Field, Geometry, Layout, Note
-from lakecat_crawlers.records import Box, FileBox, FileTime
+from lakecat_crawlers.records import Box, FileBox, FileTime, Metadata
 from lakecat_crawlers.stores.storage import Entry
 
 # A local crawl that is over sooner has little to lose.
 SAVE_AFTER_SECONDS = 2.0
-_KINDS = (Entry, InspectedFile, Layout, Field, Geometry, Note, FileBox, Box, FileTime, datetime, timezone, timedelta)
-_RECORDS: dict[str, type] = {kind.__name__: kind for kind in _KINDS}
+_KINDS = (Entry, InspectedFile, Layout, Field, Geometry, Note, FileBox, Box, FileTime, Metadata)
+_RECORDS: dict[str, type] = {kind.__name__: kind for kind in (*_KINDS, datetime, timezone, timedelta)}
 
 
 class Checkpoint:

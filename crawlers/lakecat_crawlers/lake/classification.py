@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lakecat_crawlers.common.file_names import extension
 from lakecat_crawlers.common.paths import is_within, joined
 from lakecat_crawlers.formats import ALL_FORMATS, HEAD_BYTES, all_formats, format_by_content, format_by_name
-from lakecat_crawlers.formats.protocol import AnyFormat
+from lakecat_crawlers.formats.protocol import AnyFormat, TableLog
 from lakecat_crawlers.lake.listing import CATALOG_SIDECAR, PathFilter
 from lakecat_crawlers.lake.skipped_files import SkippedFiles
 from lakecat_crawlers.stores.storage import Entry, Listing, Storage, StorageError
@@ -24,6 +24,9 @@ class Standalone(NamedTuple):
 
     format: AnyFormat
     entries: Sequence[Entry]
+    name: str | None = None
+    """The dataset that --dataset has made of its `members`."""
+    members: Mapping[str, "Standalone"] = {}
 
 
 @dataclass
@@ -37,6 +40,12 @@ class Classification:
     to_group: dict[str, dict[str, Entry]] = field(default_factory=lambda: defaultdict(dict))
     """The files of the grouped formats, by the format's name and then by path."""
     standalone: dict[str, Standalone] = field(default_factory=dict)
+    others: list[Entry] = field(default_factory=list)
+    """The files of no format. Those that belong to no data file will be counted as skipped."""
+    companions: dict[str, list[Entry]] = field(default_factory=dict)
+    """Those of each grouped file that has any. A standalone file has its own among its entries."""
+    sidecars: dict[str, list[Entry]] = field(default_factory=dict)
+    """The documents that may describe each data file that has any."""
     skipped: SkippedFiles = field(default_factory=SkippedFiles)
     without_log: list[str] = field(default_factory=list)
     """The data folders of tables whose log could not be listed."""
@@ -46,6 +55,12 @@ class Classification:
     def has_listed(self, path: str) -> bool:
         unknown = (*self.unlisted, *self.without_log)
         return is_within(path, self.scope) and not any(is_within(path, folder) for folder in unknown)
+
+    def skip(self, path: str, source_uri: str, *, is_left_out: bool = False) -> None:
+        """Count a file that is no data after all, and with it those that would have belonged to it."""
+        self.skipped.add(path, source_uri, is_left_out=is_left_out)
+        self.companions.pop(path, None)
+        self.sidecars.pop(path, None)
 
 
 def classify(listing: Listing, scope: str, paths: PathFilter, storage: Storage, source_uri: str) -> Classification:
@@ -63,13 +78,11 @@ def classify(listing: Listing, scope: str, paths: PathFilter, storage: Storage, 
     found.listed += sorter.count
 
     by_path = {entry.path: entry for entry in entries} if found.standalone else {}
-    for path, (data_format, own) in found.standalone.items():
+    for path, (data_format, own, *_) in found.standalone.items():
         companions = (by_path[name] for name in data_format.companions(path) if name in by_path)
         found.standalone[path] = Standalone(data_format, [*own, *companions])
     claimed = {entry.path for one in found.standalone.values() for entry in one.entries}
-    for entry in others:
-        if entry.path not in claimed:
-            found.skipped.add(entry.path, source_uri)
+    found.others = [entry for entry in others if entry.path not in claimed]
     return found
 
 
@@ -78,13 +91,14 @@ def keep_formats(found: Classification, names: Collection[str], source_uri: str)
     if not names or ALL_FORMATS in names:
         return
     paths = [(name, path) for name in found.to_group.keys() - names for path in found.to_group.pop(name)]
-    for path, (data_format, entries) in list(found.standalone.items()):
-        if data_format.name not in names:
+    for path, one in list(found.standalone.items()):
+        if one.format.name not in names:
             del found.standalone[path]
-            paths += ((data_format.name, entry.path) for entry in entries)
+            found.sidecars.pop(path, None)
+            paths += ((one.format.name, entry.path) for entry in one.entries)
     for name, path in paths:
         found.left_out[name] += 1
-        found.skipped.add(path, source_uri, is_left_out=True)
+        found.skip(path, source_uri, is_left_out=True)
     for path in [path for path in found.broken if (one := format_by_name(path)) and one.name not in names]:
         del found.broken[path]
 
@@ -101,8 +115,13 @@ def _outside_tables(entries: Sequence[Entry], found: Classification, paths: Path
             roots[folder] = root_around(folder.rpartition("/")[0])
         return roots[folder]
 
+    markers = {root: log.markers for root, one in tables.items() if (log := one.traits.table_log) and log.markers}
     for entry in entries:
-        by_root[root_around(entry.path.rpartition("/")[0])].append(entry)
+        folder, _, name = entry.path.rpartition("/")
+        root = root_around(folder)
+        # With no log to list them, its own files are known by their names: chunks have no extension.
+        is_stranger = root in markers and name[:1] != "." and name not in markers[root] and extension(name)
+        by_root[None if is_stranger else root].append(entry)
     for root in filter(paths.rules.includes, tables):
         found.standalone[root] = Standalone(tables[root], by_root[root])
         found.listed += len(by_root[root])
@@ -113,18 +132,26 @@ def _table_roots(entries: Sequence[Entry], paths: PathFilter) -> dict[str, AnyFo
     logs = set()
     for rank, data_format in enumerate(formats := all_formats()):
         if log := data_format.traits.table_log:
-            folder = f"{log.folder}/"
             logs |= {
-                (root, rank)
-                for path in [entry[0] for entry in entries if folder in entry[0]]
+                (bool(log.markers), root, rank)
+                for path in _may_be_in_log(entries, log)
                 if paths.should_enter(path.rpartition("/")[0]) and (root := log.table_of(path)) is not None
             }
     tables: dict[str, AnyFormat] = {}
     # In this order the outer of two roots wins, and so does Delta where a table is also exposed as Iceberg.
-    for root, rank in sorted(logs):
-        if _is_text(root) and not any(is_within(root, outer) for outer in tables):
+    for _, root, rank in sorted(logs):
+        parts = root.split("/")
+        if _is_text(root) and not any("/".join(parts[:depth]) in tables for depth in range(len(parts) + 1)):
             tables[root] = formats[rank]
     return tables
+
+
+def _may_be_in_log(entries: Sequence[Entry], log: TableLog) -> list[str]:
+    """A quick look at each of what may be a million paths."""
+    if markers := log.markers:
+        return [entry[0] for entry in entries if entry[0].endswith(markers)]
+    folder = f"{log.folder}/"
+    return [entry[0] for entry in entries if folder in entry[0]]
 
 
 def _wanted(entries: Iterable[Entry], paths: PathFilter) -> Iterator[Entry]:

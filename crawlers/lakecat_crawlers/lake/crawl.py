@@ -4,11 +4,15 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
+from lakecat_crawlers.common import extras
 from lakecat_crawlers.common.paths import is_within
 from lakecat_crawlers.formats import all_formats, traits_of
 from lakecat_crawlers.formats.inspection import ARCHIVED
+from lakecat_crawlers.formats.layout import Note
+from lakecat_crawlers.lake import vector_groups
 from lakecat_crawlers.lake.checkpoint import Checkpoint
 from lakecat_crawlers.lake.classification import Classification, classify, keep_formats
+from lakecat_crawlers.lake.companions import Companions
 from lakecat_crawlers.lake.comparison import Difference, compare, has_lost_data, note_listing_failures
 from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.grouping import TakenNames
@@ -17,6 +21,7 @@ from lakecat_crawlers.lake.listing import PathFilter, list_files
 from lakecat_crawlers.lake.manifest import ManifestEntry
 from lakecat_crawlers.lake.membership import Membership
 from lakecat_crawlers.lake.rules import Rules
+from lakecat_crawlers.lake.sidecars import Sidecars
 from lakecat_crawlers.lake.spark_sinks import SparkSinks
 from lakecat_crawlers.lake.spill_file import SpillFile
 from lakecat_crawlers.lake.standalone import StandaloneDatasets
@@ -35,8 +40,10 @@ from lakecat_crawlers.records import (
     Unchanged,
 )
 from lakecat_crawlers.stores import AbsentError, Uri, open_storage
-from lakecat_crawlers.stores.storage import Listing, Storage
+from lakecat_crawlers.stores.storage import Entry, Listing, Storage
 from lakecat_crawlers.workers.pool import LocalPool, Pool
+
+_ONLY_LISTED = 0x5EED
 
 
 def crawl(job: CrawlJob) -> Iterator[Record]:
@@ -61,15 +68,33 @@ def _pool(job: CrawlJob) -> Pool:
     return pool
 
 
+def _as_only_listed(entry: Entry) -> Entry:
+    """With a fingerprint that does not match, so that the file is read as soon as its library is there."""
+    return entry._replace(fingerprint=entry.fingerprint ^ _ONLY_LISTED)
+
+
+def _has_only_listed(known: KnownFiles, entry: Entry) -> bool:
+    file = known.files.get(entry.path)
+    return file is not None and file[1:] == (entry.size, _as_only_listed(entry).fingerprint)
+
+
+def _has_as_it_is(known: KnownFiles, entry: Entry) -> bool:
+    """Whether the file is unchanged since it was listed, or since a colleague who has the library read it."""
+    file = known.files.get(entry.path)
+    return _has_only_listed(known, entry) or (file is not None and file[1:] == (entry.size, entry.fingerprint))
+
+
 class _Crawl:
     def __init__(
         self, job: CrawlJob, storage: Storage, pool: Pool, checkpoint: Checkpoint, spill_file: SpillFile
     ) -> None:
         self._job, self._storage, self._spill_file = job, storage, spill_file
         self._cluster = pool if job.scheduler else None
-        self._inspector = Inspector(job, storage, pool, checkpoint, spill_file)
         self._rules, self._failures = Rules(job.options, job.name, job.uri), Failures(job.uri)
         self._state = SourceState.from_json(job.memory.source_memo())
+        self._companions = Companions(job, storage)
+        self._sidecars = Sidecars(job, pool, self._companions, self._state)
+        self._inspector = Inspector(job, storage, pool, checkpoint, spill_file, self._companions, self._sidecars)
         self._sinks = SparkSinks(storage, self._state, self._failures)
         self._dialects = StatedDialects(job)
         self._archived: dict[str, int] = {}
@@ -81,7 +106,7 @@ class _Crawl:
         found = self._list_and_classify(self._scope(known))
         self._archived = {} if job.reread else state.archived
         state.archived = {path: one for path, one in state.archived.items() if not found.has_listed(path)}
-        standalone = StandaloneDatasets(job, self._storage, found, state, self._archived)
+        standalone = StandaloneDatasets(job, self._storage, found, state, self._archived, self._sidecars)
         note_listing_failures(found, known, standalone, self._failures)
 
         differences = {one: compare(one, found, state.other_formats, job.reread) for one in known}
@@ -117,6 +142,7 @@ class _Crawl:
         yield from standalone.records(self._inspector, present | not_installed.keys())
         yield from (Unchanged(path) for path, dataset in not_installed.items() if dataset.is_active)
         yield from self._failures.problems
+        catalogued += self._count_others(found)
         for folder, message in found.skipped.by_folder(found.scope):
             yield Problem("skipped", self._failures.uri(folder), message)
         yield from self._notices(found, standalone, not_installed)
@@ -130,7 +156,7 @@ class _Crawl:
         datasets, scope = self._job.memory.datasets(), self._job.scope
         around = (path for path, one in datasets.items() if scope and one.is_active and is_within(scope, path))
         scope = next((path for path in around if traits_of(datasets[path].format).table_log), scope)
-        scope = self._sinks.whole(scope)
+        scope = self._sinks.whole(vector_groups.whole(scope, self._job))
         return min((one.recovery.whole(scope) for one in known), key=len, default=scope)
 
     def _list_and_classify(self, scope: str) -> Classification:
@@ -143,13 +169,25 @@ class _Crawl:
                 raise SourceError(f"{error} {advice}.") from None
             listing = Listing()
         found = classify(listing, scope, paths, self._storage, self._job.uri)
+        self._companions.attach(found, listing.entries if self._rules.selects_files else found.others)
         keep_formats(found, self._job.options.get("formats", ()), self._job.uri)
+        spared = [] if self._job.regroup and not scope else self._state.rules_for_tables
+        self._state.rules_for_tables = [rule for rule in spared if rule in self._rules.names()]
+        vector_groups.gather(found, self._rules, self._state.rules_for_tables)
         self._sinks.drop_uncommitted(listing.entries, found)
         for name in [name for name in found.to_group if traits_of(name).infers_types]:
             found.to_group[name] = {
                 path: self._dialects.fingerprinted(one) for path, one in found.to_group[name].items()
             }
         return found
+
+    def _count_others(self, found: Classification) -> int:
+        """Counts the files of no format as skipped, but for those that belong to data. Returns how many do."""
+        claimed = {entry.path for own in found.companions.values() for entry in own} | self._sidecars.settled()
+        skipped = [entry.path for entry in found.others if entry.path not in claimed]
+        for path in skipped:
+            found.skipped.add(path, self._job.uri)
+        return len(found.others) - len(skipped)
 
     def _refuse_sudden_emptiness(self, found: Classification) -> None:
         if found.scope and not (found.listed or found.unlisted or self._job.allow_empty):
@@ -165,24 +203,35 @@ class _Crawl:
     def _inspect(self, known: KnownFiles, difference: Difference, found: Classification) -> dict[str, ManifestEntry]:
         archived = {one: ARCHIVED for one in difference.to_inspect if self._archived.get(one.path) == one.fingerprint}
         due = [entry for entry in difference.to_inspect if entry not in archived] if archived else difference.to_inspect
+        traits = known.format.traits
+        if traits.is_tiled and traits.library and not (self._cluster or extras.is_installed(traits.library)):
+            due = [entry for entry in due if not _has_as_it_is(known, entry)]
         inspected, unreadable = self._inspector.inspect(known.format, due)
         others = list(difference.still_other_format)
         for entry, outcome in (unreadable | archived).items():
             is_named = known.format.recognises(self._failures.uri(entry.path))
-            was_a_guess = entry.path not in known.files and (not is_named or known.format.traits.shares_extension)
-            if outcome.is_other_format and was_a_guess:
+            was_a_guess = entry.path not in known.files and (not is_named or traits.shares_extension)
+            if (outcome.is_other_format and was_a_guess) or (outcome.is_other_format and _has_only_listed(known, entry)):
                 others.append(entry)
+            elif outcome.lacks_library and traits.is_tiled:
+                if not _has_as_it_is(known, entry):
+                    inspected[entry.path] = self._inspector.listed(
+                        _as_only_listed(entry), Note("partial", outcome.reason)
+                    )
             elif outcome == ARCHIVED and not was_a_guess:
                 # One that was read before it was archived keeps its facts.
                 if entry.path not in known.files or known.files[entry.path][1:] != (entry.size, entry.fingerprint):
-                    inspected[entry.path] = self._inspector.archived(entry)
+                    inspected[entry.path] = self._inspector.listed(entry, Note("unreadable", ARCHIVED.reason))
             else:
                 self._failures.add_file(entry.path, outcome.reason)
                 if outcome == ARCHIVED:
                     self._state.archived[entry.path] = entry.fingerprint
         for entry in others:
             self._state.other_formats[entry.path] = entry.fingerprint
-            found.skipped.add(entry.path, self._job.uri)
+            found.skip(entry.path, self._job.uri)
+            if entry.path in known.files:  # it was listed while its library was lacking
+                del found.to_group[known.format.name][entry.path]
+                difference.vanished.append(entry.path)
         return inspected
 
     def _group(
@@ -253,5 +302,6 @@ class _Crawl:
             yield Notice(f"The source's formats leave out these files: {files}. To add them: {command}")
         yield from self._dialects.notices()
         yield from self._sinks.notices
+        yield from self._sidecars.notices()
         if resumed := self._inspector.files_resumed:
             yield Notice(f"An earlier crawl was interrupted. The {resumed:,} footers that it had read were used.")

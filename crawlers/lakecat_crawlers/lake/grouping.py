@@ -35,6 +35,9 @@ class TakenNames(NamedTuple):
     by_other_formats: Collection[str]
     by_own_format: Collection[str] = ()
 
+    def everyones(self) -> set[str]:
+        return {*self.by_standalone, *self.by_other_formats, *self.by_own_format}
+
 
 class File(NamedTuple):
     """`root` holds the folders above the first partition, and `below` the rest."""
@@ -110,21 +113,9 @@ def assign(
     data_format: AnyFormat,
 ) -> list[Group]:
     """Place `loose` files in the `known` datasets beside them, or in new ones whose paths are not taken."""
-    taken = {*names.by_standalone, *names.by_other_formats, *names.by_own_format}
-    ruled: dict[str, Group] = {}
-    groups: list[Group] = []
+    taken = names.everyones()
     # Only the files of one root are spelled out at a time: a million would take half a gigabyte.
-    by_root: dict[Parts, list[str]] = defaultdict(list)
-    for path in sorted(loose):
-        ruling = rules.ruling(path)
-        if ruling and ruling.dataset is not None:
-            name = _folder_path(tuple(ruling.dataset.split("/")), data_format)
-            name = _with_extension(name, data_format) if name in names.by_other_formats else name
-            ruled.setdefault(name, Group(name, name, True, f"Set by {ruling.rule}.", [])).files.append(path)
-        elif ruling and ruling.is_alone:
-            groups.append(_alone(parsed(path, loose[path], rules, data_format), f"Set by {ruling.rule}."))
-        else:
-            by_root[split_folder(path.rpartition("/")[0], ruling.root_depth if ruling else 0)[0]].append(path)
+    joining, groups, by_root = by_rules(loose, names, rules, data_format)
 
     homes = defaultdict(list)
     for dataset, schemas in known.items():
@@ -132,7 +123,6 @@ def assign(
         for root, members in grouped(files, lambda file: file.root).items():
             homes[root].append(_Home(dataset, members))
 
-    joining = list(ruled.values())
     for root, paths in by_root.items():
         by_home = grouped(
             (parsed(path, loose[path], rules, data_format) for path in paths), partial(_home_of, homes[root])
@@ -141,13 +131,38 @@ def assign(
         strangers = by_home.get(None)
         is_shared = any(home.path in taken for home in homes[root])
         groups += _divide(strangers, is_shared) if strangers else ()
+    return with_names(joining, groups, names, data_format)
+
+
+def by_rules(
+    paths: Iterable[str], names: TakenNames, rules: Rules, data_format: AnyFormat
+) -> tuple[list[Group], list[Group], dict[Parts, list[str]]]:
+    """The datasets that the user's rules name, the files that they set apart, and the other files by their roots."""
+    ruled: dict[str, Group] = {}
+    apart: list[Group] = []
+    by_root: dict[Parts, list[str]] = defaultdict(list)
+    for path in sorted(paths):
+        ruling = rules.ruling(path)
+        if ruling and ruling.dataset is not None:
+            name = _folder_path(tuple(ruling.dataset.split("/")), data_format)
+            name = with_extension(name, data_format) if name in names.by_other_formats else name
+            ruled.setdefault(name, Group(name, name, True, f"Set by {ruling.rule}.", [])).files.append(path)
+        elif ruling and ruling.is_alone:
+            apart.append(alone(path, data_format, f"Set by {ruling.rule}."))
+        else:
+            by_root[split_folder(path.rpartition("/")[0], ruling.root_depth if ruling else 0)[0]].append(path)
+    return list(ruled.values()), apart, by_root
+
+
+def with_names(joining: list[Group], groups: list[Group], names: TakenNames, data_format: AnyFormat) -> list[Group]:
+    """Those that are `joining` a dataset keep its path, and the new groups get paths that are free."""
     groups = [
-        group._replace(other_path=_with_extension(group.path, data_format))
+        group._replace(other_path=with_extension(group.path, data_format))
         if group.other_path in names.by_other_formats
         else group
         for group in groups
     ]
-    return joining + _with_distinct_paths(groups, {*taken, *(group.path for group in joining)})
+    return joining + _with_distinct_paths(groups, {*names.everyones(), *(group.path for group in joining)})
 
 
 def parsed(path: str, schema: Schema, rules: Rules, data_format: AnyFormat) -> File:
@@ -311,14 +326,13 @@ def _by_series(files: list[File]) -> Iterator[Group]:
             elif is_only and not (
                 series and len(tables) == 1 and first.name.is_dated and (has_dated_series or dated_count > 1)
             ):
-                yield _alone(
-                    first, "Named after its file, which was not one of a series or of a folder with one schema."
-                )
+                reason = "Named after its file, which was not one of a series or of a folder with one schema."
+                yield alone(first.path, first.format, reason)
             else:
                 name = series if len(tables) == 1 else first.name.stem
                 path = "/".join([*first.root, name])
                 reason = f"The files named like {name!r}, among others with different schemas."
-                yield Group(path, _with_extension(path, first.format), False, reason, _paths(table))
+                yield Group(path, with_extension(path, first.format), False, reason, _paths(table))
 
 
 def _whole(files: list[File], why: str) -> Group:
@@ -334,9 +348,9 @@ def _whole(files: list[File], why: str) -> Group:
     return Group(_folder_path(root, files[0].format), "/".join(root), True, why, _paths(files))
 
 
-def _alone(file: File, reason: str) -> Group:
-    folder = file.path.rpartition("/")[0]
-    return Group(f"{folder}/{file.name.stem}" if folder else file.name.stem, file.path, False, reason, [file.path])
+def alone(path: str, data_format: AnyFormat, reason: str) -> Group:
+    folder, slash, name = path.rpartition("/")
+    return Group(folder + slash + data_format.stem(name), path, False, reason, [path])
 
 
 def _paths(files: Iterable[File]) -> list[str]:
@@ -347,7 +361,7 @@ def _folder_path(parts: Parts, data_format: AnyFormat) -> str:
     return "/".join([*parts[:-1], *map(data_format.stem, parts[-1:])])
 
 
-def _with_extension(path: str, data_format: AnyFormat) -> str:
+def with_extension(path: str, data_format: AnyFormat) -> str:
     """`orders.csv`, for a dataset whose plain name another one has."""
     ending = next(iter(data_format.traits.extensions), f".{data_format.name}")
     return path + ending if path else ending.lstrip(".")

@@ -3,29 +3,38 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from lakecat_crawlers.formats.inspection import ARCHIVED, Outcome, Unreadable, inspect_files, raise_if_ended
+from lakecat_crawlers.formats.inspection import Outcome, Unreadable, inspect_files, raise_if_ended
 from lakecat_crawlers.formats.layout import Layout, Note
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake.checkpoint import Checkpoint
+from lakecat_crawlers.lake.companions import Companions
 from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.manifest import ManifestEntry
+from lakecat_crawlers.lake.sidecars import Sidecars, described
 from lakecat_crawlers.lake.spill_file import SpillFile
-from lakecat_crawlers.records import CrawlJob
+from lakecat_crawlers.records import NO_METADATA, CrawlJob
 from lakecat_crawlers.stores.storage import Entry, Storage
 from lakecat_crawlers.workers.pool import Pool, Result, Task, in_threads
 
 _FILES_WORTH_A_PROCESS, _TASKS_WORTH_A_PROCESS = 100, 8
 _SMALLEST_SHARED_BATCH, _LARGEST_BATCH = 8, 768
 _LATEST_TIME = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
-_ARCHIVED_LAYOUT = Layout((), notes=(Note("unreadable", ARCHIVED.reason),))
 
 
 class Inspector:
     """`files_resumed` counts the files that an interrupted crawl had inspected already."""
 
     def __init__(
-        self, job: CrawlJob, storage: Storage, pool: Pool, checkpoint: Checkpoint, spill_file: SpillFile
+        self,
+        job: CrawlJob,
+        storage: Storage,
+        pool: Pool,
+        checkpoint: Checkpoint,
+        spill_file: SpillFile,
+        companions: Companions,
+        sidecars: Sidecars,
     ) -> None:
+        self._companions, self._sidecars = companions, sidecars
         self.files_read = self.files_resumed = 0
         self._job, self._storage, self._pool = job, storage, pool
         self._checkpoint, self._spill_file, self._started_at = checkpoint, spill_file, datetime.now(UTC)
@@ -37,10 +46,13 @@ class Inspector:
         inspected, unreadable, now = {}, {}, datetime.now(UTC)
         layouts: dict[Layout, Layout] = {}
         as_sent, layout = None, Layout(())
+        said = self._sidecars.read(entry.path for entry in entries)
         for entry, outcome in self._resumed_or_read(data_format, entries):
             if isinstance(outcome, Unreadable):
                 unreadable[entry] = outcome
                 continue
+            if entry.path in said or outcome.layout.metadata.time_start:
+                outcome = described(outcome, said.get(entry.path, NO_METADATA))
             if outcome.layout is not as_sent:
                 as_sent, layout = outcome.layout, layouts.setdefault(outcome.layout, outcome.layout)
             modified_at = _modified_at(entry)
@@ -59,15 +71,16 @@ class Inspector:
                 statistics=self._spill_file.put(outcome.statistics),
                 times=outcome.times,
             )
+        for path in self._sidecars.to_retry & inspected.keys() if said else ():
+            inspected[path].fingerprint = None
         return inspected, unreadable
 
-    def archived(self, entry: Entry) -> ManifestEntry:
-        """What the listing alone says of a file."""
+    def listed(self, entry: Entry, note: Note) -> ManifestEntry:
+        """What the listing alone says of a file. The note says why that is all."""
         modified_at = _modified_at(entry)
         times = min(modified_at, self._started_at), self._started_at
-        return ManifestEntry(
-            entry.path, entry.size, None, modified_at, entry.fingerprint, None, *times, _ARCHIVED_LAYOUT, ()
-        )
+        layout = Layout((), notes=(note,))
+        return ManifestEntry(entry.path, entry.size, None, modified_at, entry.fingerprint, None, *times, layout, ())
 
     def restore_statistics(
         self, data_format: AnyFormat, files: Mapping[str, ManifestEntry], listed: Mapping[str, Entry]
@@ -110,7 +123,8 @@ class Inspector:
 
         def outcomes_of(batch: Sequence[Entry]) -> list[Outcome]:
             stated = {entry.path: own for entry in batch if (own := dialects.of(entry.path))}
-            found = self._pool.call(inspect_files, type(data_format), self._storage, job.uri, batch, *options, stated)
+            *place, beside = self._companions.to_inspect(batch)
+            found = self._pool.call(inspect_files, type(data_format), *place, *options, stated, beside)
             if found is not None:
                 return found
             if len(batch) == 1:

@@ -16,7 +16,7 @@ class PathFilter:
     """Decides which folders and files a crawl looks at."""
 
     def __init__(self, rules: Rules, logs: Iterable[TableLog]) -> None:
-        self.rules, self.logs = rules, {log.folder: log for log in logs}
+        self.rules, self.logs = rules, {log.folder: log for log in logs if log.folder}
         self._log_folders = {folder for log in self.logs.values() for folder in (log.folder, *log.subfolders)}
         self._log_folders.add(SPARK_LOG)
         self._wanted = {"": True}

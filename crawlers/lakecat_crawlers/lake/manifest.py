@@ -21,7 +21,8 @@ BLOCK_FILES = 32
 class ManifestEntry:
     """`arrived_at` and `noticed_at` say when its present content was written, and when a crawl first saw that.
 
-    An archived file has no `row_count`, and no schema in its layout.
+    A file that was only listed, such as an archived one, has no schema in its layout. It has no `row_count`, and nor
+    has a raster.
     """
 
     path: str

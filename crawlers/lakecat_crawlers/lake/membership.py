@@ -1,12 +1,14 @@
 """The fifth step of a crawl: decides which dataset each file belongs to, and brings the manifests up to date.
 
-A file stays in its dataset unless the user asks otherwise. Only new files go through the heuristics in `grouping`.
+A file stays in its dataset unless the user asks otherwise. Only new files go through the heuristics in `grouping`,
+or in `tile_grouping`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from lakecat_crawlers.common.paths import is_within
-from lakecat_crawlers.lake import grouping
+from lakecat_crawlers.formats.layout import Schema
+from lakecat_crawlers.lake import grouping, tile_grouping
 from lakecat_crawlers.lake.classification import Classification
 from lakecat_crawlers.lake.manifest import Manifest, ManifestEntry
 from lakecat_crawlers.lake.rules import Rules
@@ -42,10 +44,10 @@ class Membership:
         losing = {owners[path] for path in vanished} - (missing - returned)
         new = [path for path in inspected if path not in owners]
         moving = set(self._moving(owners, applied_rules)) - set(vanished) if is_complete else set()
-        roots = {grouping.root_of(path) for path in (*new, *moving)}
-        neighbours = (
-            {dataset for path, dataset in owners.items() if grouping.root_of(path) in roots} if roots else set()
-        )
+        is_tiled = known.format.traits.is_tiled
+        root_of = tile_grouping.root_of if is_tiled else grouping.root_of
+        roots = {root_of(path) for path in (*new, *moving)}
+        neighbours = {dataset for path, dataset in owners.items() if root_of(path) in roots} if roots else set()
         self.changed = returned | losing | {owners[path] for path in (*inspected, *moving) if path in owners}
         self.changed |= self.manifests.keys()
         self._load(self.changed | neighbours)
@@ -60,6 +62,11 @@ class Membership:
             for dataset in sorted(neighbours - names.by_standalone)
             if not self._job.regroup or self._found.scope or not is_complete
         }
+        tiles = {
+            dataset: [self.manifests[dataset].files[path] for path in own]
+            for dataset, own in before.items()
+            if is_tiled
+        }
         for path in inspected.keys() & owners.keys():
             self.manifests[owners[path]].put(inspected[path])
         for path in vanished:
@@ -71,12 +78,12 @@ class Membership:
         }
         if loose:
             staying = {dataset for path, dataset in owners.items() if path not in moving and self._holds(dataset, path)}
-            schemas = {path: file.layout.schema for path, file in loose.items()}
-            if archived_or_empty := [path for path, schema in schemas.items() if not schema]:
-                read = {path: schema for own in (*before.values(), schemas) for path, schema in own.items() if schema}
-                schemas |= self._neighbours.schemas(archived_or_empty, read)
             names = names._replace(by_own_format=staying | known.recovery.waiting)
-            for group in grouping.assign(schemas, before, names, self._rules, known.format):
+            if is_tiled:
+                groups = tile_grouping.assign(loose, tiles, names, self._rules, known.format)
+            else:
+                groups = grouping.assign(self._schemas(loose, before), before, names, self._rules, known.format)
+            for group in groups:
                 self._settle(group, loose, owners)
 
         if not is_complete:
@@ -98,6 +105,15 @@ class Membership:
                 self._load({dataset})  # to be summed up again, as exact
                 self.changed |= self.manifests.keys() & {dataset}
         return {dataset: sorted(set(paths)) for dataset, paths in unread.items()}
+
+    def _schemas(
+        self, loose: Mapping[str, ManifestEntry], before: Mapping[str, Mapping[str, Schema]]
+    ) -> dict[str, Schema]:
+        schemas = {path: file.layout.schema for path, file in loose.items()}
+        if archived_or_empty := [path for path, schema in schemas.items() if not schema]:
+            read = {path: schema for own in (*before.values(), schemas) for path, schema in own.items() if schema}
+            schemas |= self._neighbours.schemas(archived_or_empty, read)
+        return schemas
 
     def _holds(self, dataset: str, path: str) -> bool:
         manifest = self.manifests.get(dataset)

@@ -6,7 +6,7 @@ Each file or table is inspected whole whenever any part of it has changed, and g
 import json
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -21,16 +21,22 @@ from lakecat_crawlers.formats.data_file import OtherFormatError, UnreadableError
 from lakecat_crawlers.formats.file_set import FileSet, companions_of
 from lakecat_crawlers.formats.inspection import ARCHIVED, CrawlEndedError, why_unreadable
 from lakecat_crawlers.formats.protocol import AnyFormat, FileSummary
-from lakecat_crawlers.lake.classification import Classification
+from lakecat_crawlers.lake import vector_groups
+from lakecat_crawlers.lake.classification import Classification, Standalone
+from lakecat_crawlers.lake.companions import fingerprint_of
 from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.inspector import Inspector
+from lakecat_crawlers.lake.sidecars import Sidecars, described_records
 from lakecat_crawlers.lake.state import SourceState
 from lakecat_crawlers.records import (
     CrawlJob,
     DatasetRecord,
+    Metadata,
+    Notice,
     Problem,
     Record,
     RefusedError,
+    Regrouped,
     SourceError,
     Tally,
     Unchanged,
@@ -57,8 +63,15 @@ class StandaloneDatasets:
     """Files and tables are keyed by their path in the source. A database file has many datasets, and any other one."""
 
     def __init__(
-        self, job: CrawlJob, storage: Storage, found: Classification, state: SourceState, archived: Mapping[str, int]
+        self,
+        job: CrawlJob,
+        storage: Storage,
+        found: Classification,
+        state: SourceState,
+        archived: Mapping[str, int],
+        sidecars: Sidecars,
     ) -> None:
+        self._sidecars = sidecars
         self.matched_globs: set[str] = set()
         self.files_catalogued = 0
         self.database_tally: Tally | None = None
@@ -102,9 +115,10 @@ class StandaloneDatasets:
             if place not in self._found.standalone and not self._is_gone(place):
                 yield from (Unchanged(path, is_unread=place in self._found.broken) for path in paths)
         stems, due = self._all_stems(grouped_paths), []
-        for path, (data_format, _) in sorted(self._found.standalone.items()):
-            files = self._file_set(path, stems[path])
-            state = [_fingerprint(files, job), len(self._active[path])]
+        for path, one in sorted(self._found.standalone.items()):
+            files, data_format = self._file_set(path, one, stems[path]), one.format
+            state = [self._fingerprint(files), len(self._active[path])]
+            yield from (Regrouped(dataset) for member in one.members for dataset in self._active[member])
             if state == self._before.get(path) and not (job.reread or job.exact or not path):
                 self._note(files, state)
                 yield from map(Unchanged, self._active[path])
@@ -115,8 +129,32 @@ class StandaloneDatasets:
         memos = job.memory.memos([dataset for _, files in due for dataset in self._active[files.path]]) if due else {}
         for _, files in due:
             files.request.memos.update({dataset: memos.get(dataset, "") for dataset in self._active[files.path]})
-        for (format_class, files), outcome in zip(due, inspector.each(_inspect, due), strict=True):
-            yield from self._records_of(format_class(), files, outcome or _CRASHED)
+        parts = {files.path: self._parts(files) for _, files in due}
+        tasks = [(format_class, part) for format_class, files in due for part in parts[files.path]]
+        said = self._sidecars.read(part.path for _, part in tasks)
+        outcomes = inspector.each(_inspect, tasks)
+        for format_class, files in due:
+            own = [_described(next(outcomes) or _CRASHED, said.get(part.path)) for part in parts[files.path]]
+            is_group = self._found.standalone[files.path].members
+            yield from self._records_of(
+                format_class(), files, _joined(files, parts[files.path], own) if is_group else own[0]
+            )
+            if any(part.path in self._sidecars.to_retry for part in parts[files.path]):
+                self._after.pop(files.path, None)
+
+    def _parts(self, files: FileSet) -> list[FileSet]:
+        """What is inspected one at a time: the members of a group, or else the files as a whole."""
+        stem = files.request.stem
+        members = [self._file_set(path, one, stem) for path, one in self._found.standalone[files.path].members.items()]
+        memos = vector_groups.memos_of_members(files.request.memos.get(stem)) if members else {}
+        for member in members:
+            member.request.memos.update({stem: memos[member.path]} if member.path in memos else {})
+        return members or [files]
+
+    def _fingerprint(self, files: FileSet) -> int:
+        paths = self._found.standalone[files.path].members or [files.path]
+        sidecars = [entry for path in paths for entry in self._found.sidecars.get(path, ())]
+        return _fingerprint(files, self._job) ^ fingerprint_of(sidecars)
 
     def _tables(self) -> list[str]:
         return [path for path, one in self._found.standalone.items() if one.format.traits.table_log]
@@ -135,8 +173,9 @@ class StandaloneDatasets:
         }
         taken = {*grouped_paths, *stems.values()}
         claims = {
-            path: (found[path].format.traits.is_secondary, found[path].format.stem(path))
-            for path in found.keys() - stems.keys()
+            path: (one.format.traits.is_secondary, one.format.stem(path) if one.name is None else one.name)
+            for path, one in found.items()
+            if path not in stems
         }
         wanted = Counter(claims.values())
         for path in sorted(claims, key=lambda path: (claims[path][0], path)):
@@ -146,9 +185,9 @@ class StandaloneDatasets:
             taken.add(stems[path])
         return stems
 
-    def _file_set(self, path: str, stem: str) -> FileSet:
+    def _file_set(self, path: str, found: Standalone, stem: str) -> FileSet:
         job, storage, root = self._job, self._storage, self._job.uri
-        data_format, entries = self._found.standalone[path]
+        data_format, entries = found.format, found.entries
         if path == self._found.scope and not data_format.traits.table_log:
             # A file that was named was listed alone, without its companions.
             root, _, name = joined(job.uri, path).rpartition("/")
@@ -185,7 +224,7 @@ class StandaloneDatasets:
         if why and not files.path and (outcome.is_other_format or traits.is_database):
             raise SourceError(f"{uri}: {why.rstrip('.')}.")
         if outcome == _ARCHIVED:
-            self._archived[files.path] = _fingerprint(files, self._job)
+            self._archived[files.path] = self._fingerprint(files)
             if not (known or traits.is_database):
                 yield files.as_listed(data_format)
         if why and (known or not outcome.is_other_format):
@@ -194,10 +233,11 @@ class StandaloneDatasets:
             return
         self.matched_globs |= outcome.matched
         datasets = [record for record in outcome.records if isinstance(record, DatasetRecord)]
-        self._note(files, [_fingerprint(files, self._job), len(datasets)])
+        self._note(files, [self._fingerprint(files), len(datasets)])
         # What was read only in part is tried again next time, unless its format can do no better.
         is_partial = any(problem.kind == "partial" for dataset in datasets for problem in dataset.problems)
-        if (is_partial and traits.has_rows) or any(isinstance(record, Problem) for record in outcome.records):
+        can_do_better = is_partial and (traits.has_rows or traits.library)
+        if can_do_better or any(isinstance(record, Problem) for record in outcome.records):
             del self._after[files.path]
         for record in outcome.records:
             if not isinstance(record, Tally):
@@ -210,7 +250,28 @@ class StandaloneDatasets:
         if state[1]:
             self.files_catalogued += len(self._found.standalone[files.path].entries)
         else:
-            self._found.skipped.add(files.path, files.request.uri)
+            self._found.skip(files.path, files.request.uri)
+
+
+def _described(outcome: _Outcome, said: Metadata | None) -> _Outcome:
+    return outcome._replace(records=described_records(outcome.records, said)) if said else outcome
+
+
+def _joined(group: FileSet, members: Sequence[FileSet], outcomes: Sequence[_Outcome]) -> _Outcome:
+    """A member that cannot be read costs only itself."""
+    datasets, others = {}, list[Record]()
+    for member, outcome in zip(members, outcomes, strict=True):
+        own = [record for record in outcome.records if isinstance(record, DatasetRecord)]
+        others += (record for record in outcome.records if isinstance(record, Problem | Notice))
+        if len(own) == 1:
+            datasets[member.path] = own[0]
+        elif own or (outcome.why_unreadable and not outcome.is_other_format):
+            why = outcome.why_unreadable or "It has several layers, so --dataset cannot join it to other files"
+            others.append(Problem("unreadable", member.request.uri, f"{why.rstrip('.')}."))
+    is_whole = not any(isinstance(record, Problem) for record in others)
+    if not datasets:
+        return _Outcome(others + [Unchanged(path, is_unread=True) for path in group.request.memos if not is_whole])
+    return _Outcome([vector_groups.joined_record(group.request, datasets, is_whole), *others])
 
 
 def _inspect(task: tuple[type[AnyFormat], FileSet]) -> _Outcome:

@@ -19,6 +19,8 @@ class SourceState:
 
     rules: list[str] = field(default_factory=list)
     """The user's globs that have been applied to its files."""
+    rules_for_tables: list[str] = field(default_factory=list)
+    """Those of them that were given when --dataset did not yet join vector files, and so leave these as they are."""
     other_formats: dict[str, int] = field(default_factory=dict)
     """The fingerprint of each file whose name left it in doubt, and that turned out to be of no known format."""
     standalone: dict[str, list[int]] = field(default_factory=dict)
@@ -32,7 +34,8 @@ class SourceState:
 
     @classmethod
     def from_json(cls, text: str | None) -> "SourceState":
-        return cls(**_STATE_JSON.loads(text))
+        saved = _STATE_JSON.loads(text)
+        return cls(**{"rules_for_tables": saved.get("rules", []), **saved})
 
     def as_json(self) -> str:
         return _STATE_JSON.dumps(vars(self))

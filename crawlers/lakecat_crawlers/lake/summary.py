@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
 from operator import attrgetter
@@ -17,7 +17,8 @@ from lakecat_crawlers.formats.extents import extents
 from lakecat_crawlers.formats.protocol import AnyFormat
 from lakecat_crawlers.lake.grouping import lane
 from lakecat_crawlers.lake.manifest import Manifest, ManifestEntry
-from lakecat_crawlers.records import DatasetRecord, Problem
+from lakecat_crawlers.lake.shared_metadata import shared_metadata
+from lakecat_crawlers.records import NO_METADATA, DatasetRecord, Problem
 
 # Only thins the events out. The catalog finds longer bursts itself, from the dataset's own rhythm.
 _BURST_GAP = timedelta(seconds=45)
@@ -29,8 +30,8 @@ def summarise(manifest: Manifest, data_format: AnyFormat, source_uri: str, has_u
     records, newest = manifest.records(), _newest(files, data_format)
     rows: Counter[int] = Counter()
     for file in files:
-        if file.row_count is not None:
-            rows[file.block or 0] += file.row_count
+        if file.row_count is not None or file.layout.schema:
+            rows[file.block or 0] += file.row_count or 0
     blocks = [(manifest.blocks[number], count) for number, count in rows.items()]
     schema = union(block.layout.schema for block, _ in blocks) if blocks else ()
     written = union(file.layout.schema for file in newest)
@@ -38,13 +39,21 @@ def summarise(manifest: Manifest, data_format: AnyFormat, source_uri: str, has_u
         schema = in_light_of(manifest.inferred, schema) if schema else manifest.inferred
         written = in_light_of(schema, written)
     newest_keys = {key for file in newest for key in partition_values(file.path, manifest.path)}
-    is_counted = all(file.row_count is not None and file.layout.is_exact for file in files)
+    is_raster = data_format.traits.is_tiled and not data_format.traits.has_rows
+    is_counted = is_raster or all(file.row_count is not None and file.layout.is_exact for file in files)
+    columns = column_records(schema, written, blocks, records, newest_keys) if written else None
+    if columns and (texts := {name: text for block, _ in blocks for name, text in block.layout.descriptions}):
+        columns = [column._replace(description=texts.get(column.name)) for column in columns]
+    if columns and is_raster:
+        columns = [column._replace(null_count=None) for column in columns]
+    is_described = any(block.layout.metadata != NO_METADATA for block, _ in blocks)
     return DatasetRecord(
         path=manifest.path,
         kind="files",
+        native_kind="raster" if is_raster else None,
         format=data_format.name,
         uri=joined(source_uri, _location(manifest.path, sorted(manifest.files), data_format)),
-        row_count=rows.total() if rows else None,
+        row_count=rows.total() if rows and not is_raster else None,
         row_count_is_exact=is_counted and not has_unread_files,
         size_bytes=sum(file.size for file in files),
         file_count=len(files),
@@ -52,18 +61,26 @@ def summarise(manifest: Manifest, data_format: AnyFormat, source_uri: str, has_u
         partition_keys=partition_keys(records),
         grouping=manifest.reason,
         # An empty file in place of a full one has not dropped its columns.
-        columns=column_records(schema, written, blocks, records, newest_keys) if written else None,
+        columns=columns,
         extents=list(extents(files, newest)),
         files=records,
         arrivals=_ends_of_bursts(manifest.arrivals),
-        problems=[
-            Problem(note.kind, joined(source_uri, file.path), note.message)
-            for file in files
-            for note in file.layout.notes
-        ],
+        problems=list(_problems(files, source_uri)),
         memo=blocks_as_json(manifest.blocks, manifest.reason, schema if infers_types else ()),
         dialect=shown(newest[-1].layout.dialect) if infers_types else None,
+        metadata=shared_metadata(file.layout.metadata for file in files) if is_described else NO_METADATA,
     )
+
+
+def _problems(files: Sequence[ManifestEntry], source_uri: str) -> Iterator[Problem]:
+    """One hint does for all the files that lack a library."""
+    hints = set()
+    for file in files:
+        for note in file.layout.notes:
+            if note not in hints:
+                yield Problem(note.kind, joined(source_uri, file.path), note.message)
+            if note.kind == "partial" and not file.layout.schema:
+                hints.add(note)
 
 
 def _newest(files: Sequence[ManifestEntry], data_format: AnyFormat) -> list[ManifestEntry]:
