@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from lakecat_crawlers.formats.data_file import DataFile
-from lakecat_crawlers.formats.file_rows import file_set_at
+from lakecat_crawlers.formats.file_rows import data_file_at, file_set_at
 from lakecat_crawlers.formats.inspection import why_unreadable
 from lakecat_crawlers.formats.protocol import AnyFormat, Format
 from lakecat_crawlers.records import Box, SourceError
 from lakecat_crawlers.rows.reader import StoredDataset
-from lakecat_crawlers.stores import open_storage
 
 
 def cover_of_file(stored: StoredDataset, data_format: AnyFormat) -> Sequence[Box]:
@@ -18,7 +16,6 @@ def cover_of_file(stored: StoredDataset, data_format: AnyFormat) -> Sequence[Box
     try:
         if not data_format.traits.is_grouped:
             return data_format.cover(file_set_at(stored, stored.uri, data_format)) or ()
-        storage = open_storage(stored.source_uri, stored.options)
-        return data_format.cover(DataFile(storage, stored.source_uri, storage.stat(stored.files[0].path))) or ()
+        return data_format.cover(data_file_at(stored, stored.files[0].path, data_format)) or ()
     except Exception as error:  # each format's library fails in ways of its own
         raise SourceError(why_unreadable(error)) from None

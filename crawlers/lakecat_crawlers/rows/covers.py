@@ -15,6 +15,7 @@ def cover_of(table: RowReader, extent: ExtentRecord) -> Sequence[Box]:
     """Empty unless every shape is known, and is straight-edged in one CRS."""
     if (
         not extent.crs
+        or (extent.column == "footprint" and extent.column not in table.types)  # the tiles of a GeoPackage
         or extent.edges != "planar"
         or any("Curve" in one or "Circ" in one for one in extent.geometry_types or ())
     ):
