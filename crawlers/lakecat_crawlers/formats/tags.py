@@ -32,12 +32,12 @@ def metadata_in(tags: Mapping[str, Any]) -> Metadata:
         prose = (texts[name] for name in names if name in texts and not texts[name].startswith(("{", "<?", "ImageJ=")))
         return next(filter(None, map(plain, prose)), None)
 
-    start, end = _span(texts)
+    (start, end), notice = _span(texts), first(_CREDITS[:3])
     return Metadata(
         title=first(_TITLES),
         abstract=first(_ABSTRACTS),
         keywords=distinct(texts.get("keywords", "").replace(";", ",").split(",")),
-        license=license_in(texts[name] for name in _TERMS if name in texts) or spdx_id(first(_CREDITS[:3]) or ""),
+        license=license_in(texts[name] for name in _TERMS if name in texts) or (notice and spdx_id(notice)),
         attribution=first(_CREDITS),
         time_start=start,
         time_end=end,

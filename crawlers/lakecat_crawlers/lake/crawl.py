@@ -211,13 +211,12 @@ class _Crawl:
         for entry, outcome in (unreadable | archived).items():
             is_named = known.format.recognises(self._failures.uri(entry.path))
             was_a_guess = entry.path not in known.files and (not is_named or traits.shares_extension)
-            if (outcome.is_other_format and was_a_guess) or (outcome.is_other_format and _has_only_listed(known, entry)):
+            if outcome.is_other_format and (was_a_guess or _has_only_listed(known, entry)):
                 others.append(entry)
             elif outcome.lacks_library and traits.is_tiled:
                 if not _has_as_it_is(known, entry):
-                    inspected[entry.path] = self._inspector.listed(
-                        _as_only_listed(entry), Note("partial", outcome.reason)
-                    )
+                    hint = Note("partial", outcome.reason)
+                    inspected[entry.path] = self._inspector.listed(_as_only_listed(entry), hint)
             elif outcome == ARCHIVED and not was_a_guess:
                 # One that was read before it was archived keeps its facts.
                 if entry.path not in known.files or known.files[entry.path][1:] != (entry.size, entry.fingerprint):

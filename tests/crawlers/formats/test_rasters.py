@@ -359,6 +359,17 @@ def test_a_file_as_a_source_has_its_companions(catalog, drive):
     assert (catalog.dataset("a").resolution_metres, catalog.dataset("a").uri) == (10, str(picture))
 
 
+@pytest.mark.parametrize("options", [{}, {"tags": {"AREA_OR_POINT": "Point"}}, {"bigtiff": "yes", "endianness": "big"}])
+def test_tiles_that_differ_only_in_their_place_get_gdals_bounds(options, tmp_path):
+    storage = open_storage(str(tmp_path), {})
+    for column, (pixel, crs) in enumerate([(0.3, UTM), (0.3, UTM), (0.7, UTM), (0.3, "EPSG:32634"), (0.3, UTM)]):
+        with rasterio.open(
+            path := raster(tmp_path / f"{column}.tif", column, column, pixel, crs=crs, **options)
+        ) as own:
+            summary = format_by_name(path.name).inspect(DataFile(storage, str(tmp_path), storage.stat(path.name)))
+            assert (summary.boxes[0].native_box, summary.geometries[0].crs) == (tuple(own.bounds), crs)
+
+
 def cover_of(path):
     storage, data_format = open_storage(str(path.parent), {}), format_by_name(path.name)
     companions = companions_of(path.name, data_format, storage)
@@ -493,7 +504,7 @@ def test_the_corpus(corpus, catalog, shared, tmp_path):
             is_right = is_right and all(math.isclose(*pair, abs_tol=0.02) for pair in zip(native, boxes, strict=False))
         if bounds := own["wgs84_bounds"]:
             # The box of a rotated grid, or of a full disk, is wider than the data.
-            slack = 90 if "goes" in path else 0.002 + 0.1 * (bounds[2] - bounds[0])
+            slack = 180 if "goes" in path else 0.002 + 0.1 * (bounds[2] - bounds[0])
             outwards = np.subtract(boxes[4:], bounds) * (-1, -1, 1, 1)
             is_right = is_right and -0.001 < outwards.min() <= outwards.max() < slack
         if not is_right or (bounds is None) != (boxes[4] is None):

@@ -1,6 +1,7 @@
 """How tiles and scenes become datasets, and the files that belong to data files."""
 
 import geopandas
+import numpy as np
 import pytest
 import shapely
 
@@ -145,7 +146,23 @@ def test_a_world_file_moves_its_picture(catalog, lake):
     catalog.crawl(lake / "maps/old.png")
     assert catalog.dataset("old").resolution_metres == 2.5
     (lake / "maps/old.pgw").unlink()
-    assert "restore" in catalog.crawl().problems[0].message
+    assert "no georeferencing" in catalog.crawl().problems[0].message
+
+
+def test_footprints_of_rasters_and_points(catalog, lake):
+    corners = np.zeros((1, 64, 64), "uint8")
+    corners[0, 0, 0] = corners[0, -1, -1] = 1
+    raster(lake / "masked.tif", values=corners, crs=None, transform=None, nodata=0)
+    files.world_file(lake / "masked.tfw", pixel=1000)
+    files.prj(lake / "masked.prj")
+    raster(lake / "tiles.gpkg", driver="GPKG")
+    files.cloud(lake / "points.laz")
+    assert "cannot" not in str(catalog.crawl(lake, footprints=True)).lower()
+    assert found_in(catalog, 16.7, 47.8, 16.8, 47.9) == []
+    hits = catalog.search(bbox=(16.34, 48.2, 16.35, 48.21), exact=True)
+    assert sorted(hit.dataset for hit in hits) == ["lake/masked", "lake/points", "lake/tiles.tiles"]
+    catalog.profile()
+    assert sorted(set(values(catalog, "SELECT dataset FROM profiles"))) == ["lake/points", "lake/tiles.tiles"]
 
 
 def layer(path, x=16, **columns):
