@@ -50,7 +50,7 @@ def _require_boxes(catalog: Path) -> None:
     query = """SELECT count(*), (SELECT count(DISTINCT (west, south)) FROM spatial_index)
         FROM datasets WHERE resolution_metres = 0.2"""
     with duckdb.connect(catalog, read_only=True) as connection:
-        if (found := connection.sql(query).fetchone()) != (SETS, SETS * TILES_EACH):
+        if (found := connection.sql(query).fetchall()) != [(SETS, SETS * TILES_EACH)]:
             raise WrongAnswerError(f"the datasets and their boxes number {found}, and not as they were written")
 
 

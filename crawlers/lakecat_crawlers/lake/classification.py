@@ -99,7 +99,7 @@ def keep_formats(found: Classification, names: Collection[str], source_uri: str)
     for name, path in paths:
         found.left_out[name] += 1
         found.skip(path, source_uri, is_left_out=True)
-    for path in [path for path in found.broken if (one := format_by_name(path)) and one.name not in names]:
+    for path in [path for path in found.broken if (named := format_by_name(path)) and named.name not in names]:
         del found.broken[path]
 
 

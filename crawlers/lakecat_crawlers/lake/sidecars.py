@@ -83,7 +83,8 @@ def described(file: InspectedFile, said: Metadata) -> InspectedFile:
     if any(time.column is None for time in times):
         metadata = _timeless(metadata)
     elif metadata.time_start and metadata.time_end:
-        metadata, times = _timeless(metadata), (*times, FileTime(None, metadata.time_start, metadata.time_end))
+        times = (*times, FileTime(None, metadata.time_start, metadata.time_end))
+        metadata = _timeless(metadata)
     return file._replace(layout=file.layout._replace(metadata=metadata), times=times)
 
 

@@ -159,7 +159,7 @@ def test_footprints_of_rasters_and_points(catalog, lake):
     files.cloud(lake / "points.laz")
     assert "cannot" not in str(catalog.crawl(lake, footprints=True)).lower()
     assert found_in(catalog, 16.7, 47.8, 16.8, 47.9) == []
-    hits = catalog.search(bbox=(16.34, 48.2, 16.35, 48.21), exact=True)
+    hits = catalog.search(bbox=(16.34, 48.2, 16.35, 48.21))
     assert sorted(hit.dataset for hit in hits) == ["lake/masked", "lake/points", "lake/tiles.tiles"]
     catalog.profile()
     assert sorted(set(values(catalog, "SELECT dataset FROM profiles"))) == ["lake/points", "lake/tiles.tiles"]

@@ -49,7 +49,7 @@ def cover(file: DataFile, data_format: Raster) -> Sequence[Box] | None:
 
 def _overviews_and_mask(file: DataFile) -> dict[str, tuple[Read, int]] | None:
     """GDAL opens these with any driver, so it sees only those that are plain TIFFs. None if the mask is not."""
-    found = {}
+    found: dict[str, tuple[Read, int]] = {}
     for entry in file.companions:
         if (ending := entry.path.removeprefix(file.entry.path)) in _PYRAMIDS:
             content = ReadAhead(replace(file, entry=entry), math.inf)

@@ -52,4 +52,4 @@ def directory(content: ReadAhead) -> Directory | None:
             tags.append((tag, kind, length, value))
     except (struct.error, KeyError):
         return None
-    return corner and Directory(tuple(tags), corner)
+    return Directory(tuple(tags), corner) if corner else None
