@@ -77,7 +77,7 @@ def _record(file: FileSet, format_name: str, name: str, sheet: _Sheet) -> Datase
     before = _STATE_JSON.loads(file.request.memos.get(path))
     schema = in_light_of(() if file.request.reread else schema_from_json(before.get("schema", [])), found.schema)
     measured = MeasuredFile(found.row_count, Layout(found.schema, found.geometries), found.boxes)
-    blocks = [(Block(measured.layout, found.statistics), found.row_count)] if found.statistics else []
+    blocks = [(Block(measured.layout, found.statistics), found.row_count or 0)] if found.statistics else []
     return DatasetRecord(
         path=path,
         kind="table",

@@ -51,7 +51,7 @@ class TextFormat(Format[DataFile]):
         if stream.encoding == "cp1252":
             dialect["is_latin_1"] = stream.is_latin_1 and stream.is_whole
         return found._replace(
-            row_count=round(found.row_count / stream.share),
+            row_count=round((found.row_count or 0) / stream.share),
             is_exact=found.is_exact and stream.is_whole,
             digest=stream.digest if is_small else None,
             dialect=json.dumps(dialect),
