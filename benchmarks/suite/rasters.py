@@ -16,9 +16,11 @@ from suite.setting import Setting
 
 SETS, TILES_EACH, PIXELS = 10, 200, 1024
 _WEST, _NORTH = 400_000.0, 5_400_000.0
+# With AWS keys in the environment, rasterio would start a boto3 session for each file, and be an easy floor to reach.
 _OPEN_LOOP = """
 import os, sys
 import rasterio
+del os.environ["AWS_ACCESS_KEY_ID"]
 for folder, _, names in os.walk(sys.argv[1]):
     for name in names:
         with rasterio.open(os.path.join(folder, name)) as raster:

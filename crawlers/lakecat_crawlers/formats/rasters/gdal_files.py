@@ -13,6 +13,7 @@ from typing import Any
 
 import rasterio
 from rasterio.abc import FileContainer
+from rasterio.session import DummySession
 
 from lakecat_crawlers.formats.data_file import RangeReader, UnreadableError
 
@@ -69,7 +70,8 @@ class Folder(FileContainer):  # type: ignore[misc]
 
     @contextmanager
     def opened(self, name: str, driver: str, **options: str) -> Iterator[Any]:
-        with _ONE_AT_A_TIME, warnings.catch_warnings(), rasterio.Env(**_SETTINGS):
+        """Without a session of its own, rasterio would look for AWS credentials each time."""
+        with _ONE_AT_A_TIME, warnings.catch_warnings(), rasterio.Env(DummySession(), **_SETTINGS):
             warnings.simplefilter("ignore")
             try:
                 with rasterio.open(f"{_FOLDER}/{name}", driver=driver, opener=self, **options) as raster:
