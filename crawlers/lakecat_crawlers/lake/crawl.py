@@ -94,7 +94,7 @@ class _Crawl:
         self._state = SourceState.from_json(job.memory.source_memo())
         self._companions = Companions(job, storage)
         self._sidecars = Sidecars(job, pool, self._companions, self._state)
-        self._inspector = Inspector(job, storage, pool, checkpoint, spill_file, self._companions, self._sidecars)
+        self._inspector = Inspector(job, storage, pool, checkpoint, spill_file, self._sidecars)
         self._sinks = SparkSinks(storage, self._state, self._failures)
         self._dialects = StatedDialects(job)
         self._archived: dict[str, int] = {}

@@ -12,6 +12,7 @@ from lakecat_crawlers.lake.dialects import StatedDialects
 from lakecat_crawlers.lake.manifest import ManifestEntry
 from lakecat_crawlers.lake.sidecars import Sidecars, described
 from lakecat_crawlers.lake.spill_file import SpillFile
+from lakecat_crawlers.lake.state import SourceState
 from lakecat_crawlers.records import NO_METADATA, CrawlJob
 from lakecat_crawlers.stores.storage import Entry, Storage
 from lakecat_crawlers.workers.pool import Pool, Result, Task, in_threads
@@ -31,10 +32,10 @@ class Inspector:
         pool: Pool,
         checkpoint: Checkpoint,
         spill_file: SpillFile,
-        companions: Companions,
-        sidecars: Sidecars,
+        sidecars: Sidecars | None = None,
     ) -> None:
-        self._companions, self._sidecars = companions, sidecars
+        """With no `sidecars`, nothing belongs to the files."""
+        self._sidecars = sidecars or Sidecars(job, pool, Companions(job, storage), SourceState())
         self.files_read = self.files_resumed = 0
         self._job, self._storage, self._pool = job, storage, pool
         self._checkpoint, self._spill_file, self._started_at = checkpoint, spill_file, datetime.now(UTC)
@@ -123,7 +124,7 @@ class Inspector:
 
         def outcomes_of(batch: Sequence[Entry]) -> list[Outcome]:
             stated = {entry.path: own for entry in batch if (own := dialects.of(entry.path))}
-            *place, beside = self._companions.to_inspect(batch)
+            *place, beside = self._sidecars.companions.to_inspect(batch)
             found = self._pool.call(inspect_files, type(data_format), *place, *options, stated, beside)
             if found is not None:
                 return found

@@ -29,18 +29,18 @@ class Sidecars:
 
     def __init__(self, job: CrawlJob, pool: Pool, companions: Companions, state: SourceState) -> None:
         self.to_retry: set[str] = set()
-        self._pool, self._companions, self._state = pool, companions, state
+        self._pool, self.companions, self._state = pool, companions, state
         self._known_as_other = {} if job.reread else state.other_formats
         self._read: dict[Entry, _Reading] = {}
 
     def read(self, paths: Iterable[str]) -> dict[str, Metadata]:
         """What their sidecars say, for those of the data files that have any."""
-        sidecars = self._companions.found.sidecars
+        sidecars = self.companions.found.sidecars
         own = {path: sidecars[path] for path in paths if path in sidecars} if sidecars else {}
         unread = {entry for entries in own.values() for entry in entries} - self._read.keys()
         due = sorted(entry for entry in unread if not self._was_other(entry))
         batches = [due[start : start + _BATCH] for start in range(0, len(due), _BATCH)]
-        call = partial(self._pool.call, _read_all, self._companions.storage)
+        call = partial(self._pool.call, _read_all, self.companions.storage)
         for batch, found in zip(batches, in_threads(call, batches, self._pool.size), strict=True):
             crashed = [_Reading(why_unreadable="Its reader crashed", may_work_later=True)] * len(batch)
             self._read.update(zip(batch, found or crashed, strict=True))
@@ -49,7 +49,7 @@ class Sidecars:
     def settled(self) -> set[str]:
         """The paths of those that are metadata. The others, such as data in XML, are remembered as no sidecars."""
         found = set()
-        for entry in {entry for own in self._companions.found.sidecars.values() for entry in own}:
+        for entry in {entry for own in self.companions.found.sidecars.values() for entry in own}:
             reading = self._read.get(entry)
             if reading.metadata != NO_METADATA if reading else not self._was_other(entry):
                 found.add(entry.path)
@@ -60,7 +60,7 @@ class Sidecars:
     def notices(self) -> Iterator[Notice]:
         failed = [(entry.path, why) for entry, (_, why, _) in self._read.items() if why]
         for path, why in failed[:_MOST_NOTICES]:
-            yield Notice(f"{joined(self._companions.root, path)} was not read as metadata. {why.rstrip('.')}.")
+            yield Notice(f"{joined(self.companions.root, path)} was not read as metadata. {why.rstrip('.')}.")
         if len(failed) > _MOST_NOTICES:
             yield Notice(f"Nor were {len(failed) - _MOST_NOTICES:,} more sidecars.")
 

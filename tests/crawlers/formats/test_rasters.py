@@ -504,8 +504,9 @@ def test_the_corpus(corpus, catalog, shared, tmp_path):
             is_right = is_right and all(math.isclose(*pair, abs_tol=0.02) for pair in zip(native, boxes, strict=False))
         if bounds := own["wgs84_bounds"]:
             # The box of a rotated grid, or of a full disk, is wider than the data.
-            slack = 180 if "goes" in path else 0.002 + 0.1 * (bounds[2] - bounds[0])
+            slack = 50 if "goes" in path else 0.002 + 0.1 * (bounds[2] - bounds[0])
             outwards = np.subtract(boxes[4:], bounds) * (-1, -1, 1, 1)
+            outwards[0] += 360 * (boxes[4] > boxes[6])  # it crosses the antimeridian
             is_right = is_right and -0.001 < outwards.min() <= outwards.max() < slack
         if not is_right or (bounds is None) != (boxes[4] is None):
             wrong[path] = dataset, count, crs and crs[:40], boxes
