@@ -15,6 +15,8 @@ def has_data_in(file: CatalogFile, area: Area, name: str) -> bool:
         if why_no_rows(stored := stored_dataset(file, name)):
             return True
         column = stored.extents[0].column
+        if column == "footprint" and column not in stored.types:  # the rows of a GeoPackage's raster are its tiles
+            return True
         columns = [column] if column in stored.types else column.split(",")[:1]
         return len(Loader(file, name).read(None, columns, area)) > 0
     except CatalogError as error:

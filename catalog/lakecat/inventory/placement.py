@@ -139,9 +139,11 @@ class _Column:
 
     def added_to(self, placement: Placement) -> Placement:
         extent, stored = self._extent, self._stored
-        # An empty file has nothing to place, and an archived one cannot be read.
+        # An empty file has nothing to place, and an archived one cannot be read. A raster has a box, but no rows.
         files = [
-            one for one in stored.files if one.row_count or (one.row_count is None and not self._measurer.is_by_file)
+            one
+            for one in stored.files
+            if one.row_count or (one.row_count is None and (one.boxes or not self._measurer.is_by_file))
         ]
         if extent.crs is None:
             if self._is_new:
