@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 import raster_files as files
-from helpers import active, file_counts, found_in, rows, value, values
+from helpers import active, file_counts, found_in, rows, run, value, values
 from lakecat_crawlers.common import extras
 from lakecat_crawlers.formats import FORMATS
 from lakecat_crawlers.formats.layout import Field, Geometry, Layout
@@ -149,6 +149,7 @@ def test_a_world_file_moves_its_picture(catalog, lake):
     assert "no georeferencing" in catalog.crawl().problems[0].message
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_footprints_of_rasters_and_points(catalog, lake):
     corners = np.zeros((1, 64, 64), "uint8")
     corners[0, 0, 0] = corners[0, -1, -1] = 1
@@ -159,10 +160,22 @@ def test_footprints_of_rasters_and_points(catalog, lake):
     files.cloud(lake / "points.laz")
     assert "cannot" not in str(catalog.crawl(lake, footprints=True)).lower()
     assert found_in(catalog, 16.7, 47.8, 16.8, 47.9) == []
-    hits = catalog.search(bbox=(16.34, 48.2, 16.35, 48.21))
+    hits = catalog.search(bbox=(16.34, 48.2, 16.35, 48.21), exact=True)
     assert sorted(hit.dataset for hit in hits) == ["lake/masked", "lake/points", "lake/tiles.tiles"]
     catalog.profile()
     assert sorted(set(values(catalog, "SELECT dataset FROM profiles"))) == ["lake/points", "lake/tiles.tiles"]
+
+
+def test_a_declared_crs_places_tiles_that_have_none(catalog, lake):
+    for number in range(2):
+        raster(lake / f"ortho/t_{number}.tif", number, crs=None)
+        files.cloud(lake / f"lidar/t_{number}.las", number, crs=None)
+    catalog.crawl(lake)
+    assert found_in(catalog, 16, 48, 17, 49) == []
+    for name in ("ortho", "lidar"):
+        run("-c", catalog.path, "set", name, "--crs", files.UTM)
+    assert found_in(catalog, 16, 48, 17, 49) == ["lake/lidar", "lake/ortho"]
+    assert values(catalog, "SELECT dataset FROM unplaced_datasets") == []
 
 
 def layer(path, x=16, **columns):
