@@ -401,8 +401,8 @@ def test_what_is_not_data(catalog, lake):
         "t/_SUCCESS",
         "t/.part-0.parquet.crc",
         "t/part-0.parquet.crc",
-        "a.csv",
-        "b.CSV",
+        "a.txt",
+        "b.TXT",
         "README",
         "t/part-2.parquet.tmp",
     ):
@@ -410,7 +410,7 @@ def test_what_is_not_data(catalog, lake):
     lake.write("_staging/part-0.parquet")
     report = catalog.crawl(lake)
     assert file_counts(catalog) == {"lake/t": 1}
-    assert (report.problems, report.skipped) == ((), {".csv": 2, "(none)": 1, ".tmp": 1, ".parquet": 1})
+    assert (report.problems, report.skipped) == ((), {".txt": 2, "(none)": 1, ".tmp": 1, ".parquet": 1})
     again = catalog.crawl()
     assert (again.sources[0].objects_read, again.skipped) == (0, report.skipped)
 
