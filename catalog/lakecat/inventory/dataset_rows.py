@@ -72,7 +72,7 @@ def _dataset(source: Source, record: DatasetRecord) -> Row:
     name, keys = source.dataset_name(record.path), list(record.partition_keys)
     place = source.id, record.path, name, record.kind, record.format, record.uri, "active"
     dialect = None if record.dialect is None else json.dumps(record.dialect, ensure_ascii=False)
-    is_secondary = (source.traits.reads_files and traits_of(record.format).is_secondary) or None
+    is_secondary = record.is_secondary or (source.traits.reads_files and traits_of(record.format).is_secondary) or None
     folders = record.location, record.data_folder
     return *place, keys, record.grouping, record.native_kind, record.definition, dialect, is_secondary, *folders
 

@@ -74,6 +74,6 @@ def _place(uri: str, format_name: str, source: Source) -> str:
     below, traits = uri[len(source.uri) :], data_format.traits
     # Files that share a folder are told apart by looking at all of it.
     is_among_others = data_format.recognises(below) and (traits.is_grouped or data_format.companions(below))
-    if traits.is_database or "*" in below or is_among_others:
-        below = below.partition("#" if traits.is_database else "*")[0].rpartition("/")[0]
+    if (has_tables := traits.is_database or traits.has_layers) or "*" in below or is_among_others:
+        below = below.partition("#" if has_tables and "*" not in below else "*")[0].rpartition("/")[0]
     return source.uri + below

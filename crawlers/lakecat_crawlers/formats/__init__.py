@@ -41,7 +41,7 @@ def format_names(given: Iterable[str]) -> list[str]:
     known, names = {one.name for one in all_formats()} | {ALL_FORMATS}, set()
     for word in re.findall(r"[^\s,]+", " ".join(given).lower()):
         if word in known:
-            names.add(word)
+            names |= {word, traits_of(word).found_by or word}
         elif by_extension := format_by_name(f"file.{word.lstrip('.')}"):
             names.add(by_extension.name)
         else:

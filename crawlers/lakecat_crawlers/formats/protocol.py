@@ -31,6 +31,8 @@ class TableLog(NamedTuple):
     data_folder: str = ""
     subfolders: tuple[str, ...] = ()
     markers: tuple[str, ...] = ()
+    own_files: str = "(?!)"
+    """A regular expression for the names of its other files, where they have extensions."""
 
     def table_of(self, path: str) -> str | None:
         """The table's folder, if this path is that of a file in its log."""
@@ -52,6 +54,8 @@ class FormatTraits:
     """Whether files that are no data have its extensions too. For those, `inspect` raises `OtherFormatError`."""
     needs_companion: bool = False
     """Whether a file is data only with one of its companions beside it, as a picture is with a world file."""
+    found_by: str | None = None
+    """The format whose extension its files have, if it has none of its own. To ask for it is to ask for both."""
     precedence: int = 0
     """Where two formats want one file, or one name for a dataset, the higher precedence wins."""
     is_secondary: bool = False
@@ -67,6 +71,8 @@ class FormatTraits:
     """Set for a format whose dataset is a whole folder with a log."""
     is_database: bool = False
     """Whether one file holds tables, which have `file#table` as their URI."""
+    has_layers: bool = False
+    """Whether one file may hold several datasets, which then have `file#layer` as their URI."""
 
     has_statistics: bool = False
     """Whether the null counts and ranges that it reports are exact, so that a check can use them."""

@@ -115,12 +115,14 @@ def _outside_tables(entries: Sequence[Entry], found: Classification, paths: Path
             roots[folder] = root_around(folder.rpartition("/")[0])
         return roots[folder]
 
-    markers = {root: log.markers for root, one in tables.items() if (log := one.traits.table_log) and log.markers}
+    markers = {root: log for root, one in tables.items() if (log := one.traits.table_log) and log.markers}
     for entry in entries:
         folder, _, name = entry.path.rpartition("/")
         root = root_around(folder)
         # With no log to list them, its own files are known by their names: chunks have no extension.
-        is_stranger = root in markers and name[:1] != "." and name not in markers[root] and extension(name)
+        own = None if root is None else markers.get(root)
+        is_named = own and (name in own.markers or re.fullmatch(own.own_files, name, re.IGNORECASE))
+        is_stranger = own and name[:1] != "." and not is_named and extension(name)
         by_root[None if is_stranger else root].append(entry)
     for root in filter(paths.rules.includes, tables):
         found.standalone[root] = Standalone(tables[root], by_root[root])

@@ -220,6 +220,8 @@ class DatasetRecord:
     data_folder: str | None = None
     keeps_ranges: bool = False
     """Whether the null counts and ranges of its columns stay as they were, whatever `columns` has."""
+    is_secondary: bool = False
+    """Whether it gives way to others as those of a secondary format do, though its own format is none."""
 
 
 class Unchanged(NamedTuple):
