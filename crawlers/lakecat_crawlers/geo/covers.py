@@ -19,7 +19,7 @@ from lakecat_crawlers.records import Box
 MOST_BOXES = 256
 # Edges lie on a grid of hundredths of a degree, about a kilometre, so that no box points to a house.
 STEPS_PER_DEGREE = 100
-_MOST_CELLS, _MOST_HELD, _MOST_VERTICES, _PIECES_PER_EDGE = 1024, 500_000, 1_000_000, 4
+_CELLS_PER_BOX, _MOST_HELD, _MOST_VERTICES, _PIECES_PER_EDGE = 4, 500_000, 1_000_000, 4
 # A rectangle of cells: its first row, the row after its last, and the same of its columns.
 _Cells = tuple[int, int, int, int]
 
@@ -27,8 +27,8 @@ _Cells = tuple[int, int, int, int]
 class Cover:
     """Takes shapes batch by batch. Their edges are straight in the CRS."""
 
-    def __init__(self, crs: str) -> None:
-        self._crs, self._held = crs, np.empty((0, 4))
+    def __init__(self, crs: str, most_boxes: int = MOST_BOXES) -> None:
+        self._crs, self._most_boxes, self._held = crs, most_boxes, np.empty((0, 4))
 
     def add(self, shapes: Any) -> None:
         parts = np.asarray(shapes, dtype=object)
@@ -37,7 +37,7 @@ class Cover:
         bounds = shapely.bounds(parts)
         parts, bounds = (one[np.isfinite(bounds).all(axis=1)] for one in (parts, bounds))
         if len(parts):
-            grid = _Grid(bounds)
+            grid = _Grid(bounds, self._most_boxes)
             is_large = (bounds[:, 2:] - bounds[:, :2] > 2 * grid.cell).any(axis=1)
             grid.draw_boxes(bounds[~is_large])
             grid.draw_shapes(parts[is_large])
@@ -57,23 +57,23 @@ class Cover:
         whole = to_wgs84(Box(*grid.bounds_of((0, len(grid.filled), 0, grid.filled.shape[1]))), self._crs) or boxes.WORLD
         # More boxes than there are steps of the final grid would say nothing more.
         steps = (boxes.width(whole) * STEPS_PER_DEGREE + 1) * ((whole.north - whole.south) * STEPS_PER_DEGREE + 1)
-        rectangles = _rectangles(grid.filled, min(MOST_BOXES, int(steps)))
+        rectangles = _rectangles(grid.filled, min(self._most_boxes, int(steps)))
         found = [to_wgs84(Box(*grid.bounds_of(cells)), self._crs) for cells in rectangles]
         snapped = (_snapped(half) for box in found if box for half in boxes.halves(box))
         return tuple(dict.fromkeys(snapped)) if all(found) else ()
 
     def _grid(self) -> "_Grid":
-        (grid := _Grid(self._held)).draw_boxes(self._held)
+        (grid := _Grid(self._held, self._most_boxes)).draw_boxes(self._held)
         return grid
 
 
 class _Grid:
     """The sides of its cells are powers of two, so that those of a finer grid fall within them."""
 
-    def __init__(self, bounds: Any) -> None:
+    def __init__(self, bounds: Any, most_boxes: int) -> None:
         self._low, self._high = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
         span = np.maximum(self._high - self._low, np.maximum(np.abs(self._low), 1) * 1e-6)
-        self.cell = 2.0 ** np.ceil(np.log2(span / _MOST_CELLS))
+        self.cell = 2.0 ** np.ceil(np.log2(span / (_CELLS_PER_BOX * most_boxes)))
         self._origin = np.floor(self._low / self.cell)
         self.filled = np.zeros(self._places(self._high)[::-1] + 1, bool)
 
