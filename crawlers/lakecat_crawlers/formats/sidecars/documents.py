@@ -26,10 +26,9 @@ def xml_text(content: bytes, stated: str | None = None) -> str:
 
 
 def parsed(content: bytes) -> Element:
-    """No entity is expanded, and no DTD or schema is fetched."""
     if len(content) > LARGEST_DOCUMENT:
         raise UnreadableError(f"It is larger than {LARGEST_DOCUMENT >> 20} MiB, which is the limit for metadata")
-    builder, parser, depth = TreeBuilder(), expat.ParserCreate(), 0
+    builder, parser, depth = TreeBuilder(), guarded_parser(), 0
 
     def start(name: str, attributes: dict[str, str]) -> None:
         nonlocal depth
@@ -42,17 +41,28 @@ def parsed(content: bytes) -> Element:
         depth -= 1
         builder.end(_local(name))
 
-    def refuse(*_: object) -> None:
-        raise UnreadableError("Its XML declares entities, which are not read. Write their text in their place")
-
-    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse
+    parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.buffer_text = builder.data, True
     try:
         parser.Parse(xml_text(content), True)
     except expat.ExpatError as error:
-        cause = expat.ErrorString(error.code)
-        raise UnreadableError(f"It is not valid XML at line {error.lineno}: {cause}. Mend it") from None
+        raise not_valid(error) from None
     return builder.close()
+
+
+def guarded_parser() -> expat.XMLParserType:
+    """It expands no entity, and fetches no DTD or schema."""
+
+    def refuse(*_: object) -> None:
+        raise UnreadableError("Its XML declares entities, which are not read. Write their text in their place")
+
+    parser = expat.ParserCreate()
+    parser.EntityDeclHandler = refuse
+    return parser
+
+
+def not_valid(error: expat.ExpatError) -> UnreadableError:
+    return UnreadableError(f"It is not valid XML at line {error.lineno}: {expat.ErrorString(error.code)}. Mend it")
 
 
 def _local(name: str) -> str:

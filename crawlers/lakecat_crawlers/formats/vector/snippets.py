@@ -1,7 +1,7 @@
 """Code that loads a layer through GDAL, in DuckDB and GeoPandas."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from lakecat_crawlers.common.snippets import (
     Snippet,
@@ -19,28 +19,41 @@ _URL_SYNTAX = re.compile(r"[!?#;\t\r\n]")
 
 
 def gdal_snippets(
-    target: SnippetTarget, uri: str, *, layer: str = "", encoding: str | None = None, feature_id: str | None = None
+    target: SnippetTarget,
+    uri: str,
+    *,
+    layer: str = "",
+    encoding: str | None = None,
+    feature_id: str | None = None,
+    member: str = "",
+    field: str | None = None,
+    open_options: Mapping[str, str] | None = None,
 ) -> Iterator[Snippet]:
-    """`feature_id` is a column that GDAL does not count among the layer's fields."""
+    """`member` is the path within a zip. `feature_id` is a column that GDAL does not count among the layer's fields,
+    and `field` is what DuckDB calls the geometry, if not as a database does.
+    """
     if len(target.geometry_columns) != 1 or target.has_curves or not is_plainly_reached(uri):
         return
-    [geometry] = target.geometry_columns
-    # Only a database names its geometry.
-    if (layer or "geom" not in target.types) and not target.has_names_alike:
+    [geometry], given = target.geometry_columns, dict(open_options or {})
+    field, path = field or (geometry if layer else "geom"), gdal_path(uri)
+    path = f"/vsizip/{path}/{member}" if member else path
+    if (field == geometry or field not in target.types) and not target.has_names_alike:
+        called = "geom" if field == "geom" else sql_name(field)
         columns = (
-            f"geom AS {sql_name(name)}" if name == geometry and not layer else sql_name(name) for name in target.types
+            f"{called} AS {sql_name(one)}" if one == geometry != field else sql_name(one) for one in target.types
         )
+        settings = [sql_string(f"{name}={value}") for name, value in {"ENCODING": encoding, **given}.items() if value]
         options = f", layer = {sql_string(layer)}" if layer else ""
-        options += f", open_options = [{sql_string(f'ENCODING={encoding}')}]" if encoding else ""
-        query = f"SELECT {', '.join(columns)}\nFROM ST_Read({sql_string(gdal_path(uri))}{options})"
+        options += f", open_options = [{', '.join(settings)}]" if settings else ""
+        query = f"SELECT {', '.join(columns)}\nFROM ST_Read({sql_string(path)}{options})"
         yield duckdb_snippet("INSTALL spatial", "LOAD spatial", query)
 
     has_measures = any(kind.endswith("M") for kind in target.geometry_types)  # which pyogrio drops
-    if has_measures or _URL_SYNTAX.search(uri) or (geometry != "geometry" and "geometry" in target.types):
+    if has_measures or _URL_SYNTAX.search(uri + member) or (geometry != "geometry" and "geometry" in target.types):
         return
-    given = {"layer": layer, "encoding": encoding}
-    options = "".join(f", {name}={python_string(value)}" for name, value in given.items() if value)
-    path = gdal_path(uri) if "@" in Uri.parse(uri).host else uri  # pyogrio does not know abfss://
+    arguments = {"layer": layer, "encoding": encoding, **given}
+    options = "".join(f", {name}={python_string(value)}" for name, value in arguments.items() if value)
+    path = path if member or "@" in Uri.parse(uri).host else uri  # pyogrio does not know abfss://
     lines = [f"frame = geopandas.read_file({python_string(path)}{options}{', fid_as_index=True' * bool(feature_id)})"]
     if feature_id:
         lines.append(f"frame = frame.reset_index(names={python_string(feature_id)})")
