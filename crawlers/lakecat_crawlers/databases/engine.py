@@ -12,7 +12,7 @@ from lakecat_crawlers.common.duck_types import as_instant
 from lakecat_crawlers.common.nested_columns import Column
 from lakecat_crawlers.geo.crs import UNKNOWN, Crs
 from lakecat_crawlers.geo.extents import GeometryColumn, Piece
-from lakecat_crawlers.records import Box, ExtentRecord, KeyRecord, RefusedError
+from lakecat_crawlers.records import NO_METADATA, Box, ExtentRecord, KeyRecord, Metadata, RefusedError
 from lakecat_crawlers.records.names import quoted
 
 # A table's place within its database: the schema, if the engine has any, and its own name.
@@ -57,6 +57,7 @@ class Table:
     why_unreadable: str | None = None
     why_no_rows: str | None = None
     children: list[Levels] = field(default_factory=list)
+    metadata: Metadata = NO_METADATA
 
     @property
     def holds_rows(self) -> bool:

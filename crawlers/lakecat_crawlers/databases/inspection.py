@@ -188,6 +188,7 @@ class _TableInspection:
             quiet_since=signals.quiet_since,
             children=[self._request.path(levels) for levels in table.children],
             problems=self._problems,
+            metadata=table.metadata,
             memo=_TABLE_STATE.dumps(self._memo),
         )
 

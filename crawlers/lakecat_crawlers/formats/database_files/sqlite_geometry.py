@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from lakecat_crawlers.common.duck_types import as_instant
 from lakecat_crawlers.databases.engine import Engine, Rows, Table
+from lakecat_crawlers.formats.database_files.geopackage_metadata import GeoPackageMetadata
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.geo import crs as crs_labels
 from lakecat_crawlers.geo.crs import Crs
@@ -56,6 +57,7 @@ class Spatial:
         self._columns = {(str(table).lower(), str(name).lower()): (srid, kind) for table, name, srid, kind in columns}
         self._contents = {table: (text, changed) for table, text, changed in self._metadata(_GEOPACKAGE_CONTENTS)}
         self._listed_srids = dict(self._metadata("SELECT lower(table_name), srs_id FROM gpkg_contents"))
+        self._described = GeoPackageMetadata(self._metadata)
         self._comments = {(table, column): text for table, column, text in self._metadata(_GEOPACKAGE_COMMENTS)}
 
     def _metadata(self, query: str) -> Rows:
@@ -77,7 +79,7 @@ class Spatial:
     def describe(self, table: Table) -> None:
         name = table.levels[0].lower()
         table.description, changed = self._contents.get(name, (None, None))
-        table.changed_at = as_instant(changed)
+        table.changed_at, table.metadata = as_instant(changed), self._described.of(name)
         for index, column in enumerate(table.columns):
             key = name, column.name.lower()
             table.columns[index] = column = column._replace(description=self._comments.get(key) or None)
