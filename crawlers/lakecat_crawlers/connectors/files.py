@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from lakecat_crawlers.common.snippets import Snippet, SnippetTarget
 from lakecat_crawlers.connectors.protocol import Connector, ConnectorTraits
 from lakecat_crawlers.formats import FORMATS, HEAD_BYTES, all_formats, format_by_content, format_by_name
+from lakecat_crawlers.formats.raw.json_documents import SAMPLE_BYTES, STAC_CATALOG, kind_of_text
 from lakecat_crawlers.records import Box, CrawlJob, Location, Record, SourceError
 from lakecat_crawlers.stores import Uri, canonical_uri
 
@@ -82,15 +83,16 @@ def _last_name(uri: Uri) -> str:
 
 
 def _whole(uri: str) -> str:
-    """A table's log stands for the table, and the URI of a table in a database file for that file."""
+    """A table's log stands for the table, a table or a layer for its file, and a STAC catalog for its folder."""
     file = uri.rpartition("#")[0]
-    if (
-        (found := format_by_name(file))
-        and found.traits.is_database
-        and os.path.isfile(file)
-        and not os.path.lexists(uri)
-    ):
-        return file
+    if (found := format_by_name(file)) and not os.path.lexists(uri):
+        traits = found.traits
+        if (traits.is_database and os.path.isfile(file)) or (traits.has_layers and os.path.exists(file)):
+            return file
+    if uri.lower().endswith(".json") and os.path.isfile(uri):
+        with suppress(OSError), open(uri, "rb") as document:
+            if kind_of_text(document.read(SAMPLE_BYTES)) == STAC_CATALOG:
+                return uri.rpartition("/")[0] or "/"
     for log in filter(None, (one.traits.table_log for one in all_formats())):
         if (table := log.table_of(uri)) is not None:
             return table

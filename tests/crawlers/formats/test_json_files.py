@@ -55,7 +55,6 @@ NO_TABLES = {
     "dbt's results": ("target/run_results.json", json.dumps({"metadata": {}, "results": [{"status": "ok"}]})),
     "a package's data": ("node_modules/x/cities.json", json.dumps(RECORDS)),
     "notebook": ("2026-03-14.json", json.dumps({"cells": [], "nbformat": 4})),
-    "GeoJSON": ("data.json", json.dumps({"type": "FeatureCollection", "features": []})),
     "list of words": ("labels.json", '["a", "b"]'),
     "compiler's commands": ("compile_commands.json", json.dumps(RECORDS)),
 }

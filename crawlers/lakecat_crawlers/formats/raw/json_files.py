@@ -12,6 +12,8 @@ from lakecat_crawlers.common.snippets import sql_string
 from lakecat_crawlers.formats.data_file import DataFile, OtherFormatError, UnreadableError
 from lakecat_crawlers.formats.layout import Layout, Note
 from lakecat_crawlers.formats.protocol import FileSummary
+from lakecat_crawlers.formats.raw.json_documents import GEOJSON, STAC_CATALOG, STAC_ITEM, kind_of_document, kind_of_file
+from lakecat_crawlers.formats.raw.limits import LONGEST_LINE
 from lakecat_crawlers.formats.raw.text_files import TEXT_TRAITS, TextFormat, TextTables, has_known_faults
 
 if TYPE_CHECKING:
@@ -91,8 +93,17 @@ class Json(JsonLines):
     def recognises(self, path: str) -> bool:
         return super().recognises(path) and not _LISTS_OF_SETTINGS.search(path)
 
+    def inspect(self, file: DataFile) -> FileSummary:
+        try:
+            return super().inspect(file)
+        except OtherFormatError as error:
+            is_unparsed = file.size > LONGEST_LINE and str(error) not in (GEOJSON, STAC_CATALOG, STAC_ITEM)
+            raise OtherFormatError((is_unparsed and kind_of_file(file)) or str(error)) from None
+
     def _require_table(self, file: DataFile, records: "JsonRecords", count: int, first: "JsonRecord | None") -> None:
         """One object is a document, unless it is a line that a job has written as a part of a dataset."""
+        if not records.is_array and (records.first_fault or not first) and (kind := kind_of_file(file)):
+            raise OtherFormatError(kind)
         folder, _, name = file.uri.rpartition("/")
         parsed = parse_file_name(self.stem(name))
         is_part = parsed.is_generated or parsed.is_dated or "=" in folder.rpartition("/")[2]
@@ -102,7 +113,8 @@ class Json(JsonLines):
             is_line = "\n" not in first[1] and _DOCUMENT_KEYS.isdisjoint(first[0])
             is_table = records.is_array or count > 1 or (is_line and (is_part or records.is_cut))
         if not is_table:
-            raise OtherFormatError("It is a JSON document, not a list of objects or an object on each line")
+            kind = kind_of_document(first[0]) if first else None
+            raise OtherFormatError(kind or "It is a JSON document, not a list of objects or an object on each line")
         super()._require_table(file, records, count, first)
 
 
