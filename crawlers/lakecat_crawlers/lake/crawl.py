@@ -15,6 +15,7 @@ from lakecat_crawlers.lake.classification import Classification, classify, keep_
 from lakecat_crawlers.lake.companions import Companions
 from lakecat_crawlers.lake.comparison import Difference, compare, has_lost_data, note_listing_failures
 from lakecat_crawlers.lake.dialects import StatedDialects
+from lakecat_crawlers.lake.documents import Documents
 from lakecat_crawlers.lake.grouping import TakenNames
 from lakecat_crawlers.lake.inspector import Inspector
 from lakecat_crawlers.lake.listing import PathFilter, list_files
@@ -96,6 +97,7 @@ class _Crawl:
         self._sidecars = Sidecars(job, pool, self._companions, self._state)
         self._inspector = Inspector(job, storage, pool, checkpoint, spill_file, self._sidecars)
         self._sinks = SparkSinks(storage, self._state, self._failures)
+        self._documents = Documents(job, storage, self._state)
         self._dialects = StatedDialects(job)
         self._archived: dict[str, int] = {}
 
@@ -103,7 +105,8 @@ class _Crawl:
         job, state = self._job, self._state
         known = [KnownFiles(job, one) for one in all_formats() if one.traits.is_grouped]
 
-        found = self._list_and_classify(self._scope(known))
+        found = self._list_and_classify(self._documents.whole(self._scope(known)))
+        self._documents.reserve(found)
         self._archived = {} if job.reread else state.archived
         state.archived = {path: one for path, one in state.archived.items() if not found.has_listed(path)}
         standalone = StandaloneDatasets(job, self._storage, found, state, self._archived, self._sidecars)
@@ -139,6 +142,7 @@ class _Crawl:
                 yield record
             taken |= present
 
+        self._documents.settle(found, self._failures)
         yield from standalone.records(self._inspector, present | not_installed.keys())
         yield from (Unchanged(path) for path, dataset in not_installed.items() if dataset.is_active)
         yield from self._failures.problems
@@ -227,7 +231,8 @@ class _Crawl:
                     self._state.archived[entry.path] = entry.fingerprint
         for entry in others:
             self._state.other_formats[entry.path] = entry.fingerprint
-            found.skip(entry.path, self._job.uri)
+            if not self._documents.take(entry, unreadable.get(entry)):
+                found.skip(entry.path, self._job.uri)
             if entry.path in known.files:  # it was listed while its library was lacking
                 del found.to_group[known.format.name][entry.path]
                 difference.vanished.append(entry.path)

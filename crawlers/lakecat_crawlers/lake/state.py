@@ -29,6 +29,8 @@ class SourceState:
     """The fingerprint of each archived file that is in no manifest, so that it is not asked for again."""
     unread: dict[str, list[str]] = field(default_factory=dict)
     """For each grouped dataset that lacks an exact count because of them, the files and folders that were not read."""
+    documents: dict[str, list[Any]] = field(default_factory=dict)
+    """The kind of each JSON file that is GeoJSON or STAC, and the links of those that are STAC catalogs."""
     spark_sinks: dict[str, list[Any]] = field(default_factory=dict)
     """For each folder that a Spark stream writes: its fingerprint, and the files that its log does not list."""
 

@@ -13,6 +13,7 @@ from lakecat_crawlers.formats.parquet.geo_metadata import Declared, declared_geo
 from lakecat_crawlers.formats.parquet.row_groups import converter, of_row_group
 from lakecat_crawlers.formats.parquet.schema import logical_type, read_schema
 from lakecat_crawlers.formats.protocol import FileSummary
+from lakecat_crawlers.formats.stac.geoparquet import with_items
 from lakecat_crawlers.stores.storage import CredentialsError, StorageError
 
 _ENCRYPTED = Note("partial", "Some columns are encrypted, so only the schema and the row count are known.")
@@ -104,7 +105,7 @@ class FooterReader:
             return FileSummary(columns.schema, sum(row_counts), merged, digest=file.digest)
         bounds = [FileBounds(file, column, columns.leaves, groups).find() for column in declared]
         wkb_columns = tuple(column.geometry.name for column in declared if column.geometry.encoding == "wkb")
-        return FileSummary(
+        summary = FileSummary(
             _with_geometry_types(columns.schema, wkb_columns),
             sum(row_counts),
             merged,
@@ -113,6 +114,7 @@ class FooterReader:
             notes=(*notes, *(note for column in bounds for note in column.notes)),
             digest=file.digest,
         )
+        return with_items(summary, file)
 
 
 @lru_cache(maxsize=_RECENT_SCHEMAS)
