@@ -40,14 +40,14 @@ _UNITS = {
 
 def plain(text: str | None) -> str | None:
     """Without HTML, and with a line for each paragraph. None for text that says nothing."""
-    text = text or ""
+    text = without_credentials(text or "")  # while the ends of lines still show where a secret ends
     if _TAG.search(text):
         text = _TAG.sub(lambda tag: "\n" * bool(tag[1]), " ".join(_HIDDEN.sub("", text).split()))
     else:
         text = re.sub(r"(?<=\S)[ \t]*\n[ \t]*(?=[^\s*•-])", " ", text)  # lines that were only wrapped
     text = re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), text)
     text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
-    return without_credentials(text) if text and not _PLACEHOLDER.fullmatch(text) else None
+    return text if text and not _PLACEHOLDER.fullmatch(text) else None
 
 
 def distinct(texts: Iterable[str | None]) -> tuple[str, ...]:
