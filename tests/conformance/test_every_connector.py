@@ -13,6 +13,7 @@ from helpers import rows, table, values
 from kafka_cluster import Cluster
 from lakecat_crawlers.connectors.registry import CONNECTORS
 from sharing import warehouse
+from stac_documents import Api, item
 
 SQL = "CREATE TABLE numbers (n INTEGER); INSERT INTO numbers VALUES (1), (2)"
 
@@ -55,6 +56,11 @@ def planner(request):
     return f"planner://{request.getfixturevalue('lake').write('numbers.json', json.dumps(report).encode()).parent}"
 
 
+def stac(request):
+    request.addfinalizer((api := Api({"numbers": [item("1"), item("2")]})).__exit__)
+    return f"stac+{api.url}"
+
+
 # Each makes a source with one dataset, `numbers`, and returns its location.
 SOURCES = {
     "database": lambda request: warehouse(script=SQL),
@@ -66,6 +72,7 @@ SOURCES = {
     "planner": planner,
     "postgresql": server("pg"),
     "sqlalchemy": server("pg", "elephant"),
+    "stac": stac,
 }
 ON_SERVERS = ("glue", "mysql", "postgresql", "sqlalchemy")
 NODES = {

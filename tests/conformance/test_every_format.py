@@ -14,6 +14,8 @@ import shapely
 
 import lakecat
 import raster_files
+import stac_documents
+import vector_files
 from helpers import rows, types, values
 from lakecat_crawlers.formats import FORMATS, all_formats, format_by_name
 from metastores import first_ducklake
@@ -63,29 +65,37 @@ SAMPLES = {
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(SQL).close(),
     "ducklake": first_ducklake,
+    "filegdb": lambda path: vector_files.geodatabase(path, TABLE.to_pylist()),
     "flatgeobuf": vector,
     "geojson": vector,
     "geopackage": vector,
     "geotiff": raster_files.raster,
+    "gml": vector,
+    "gpx": lambda path: vector_files.gpx(path, TABLE.to_pylist()),
     "hudi": hudi,
     "iceberg": iceberg,
     "image": raster_files.map_picture,
     "jp2": lambda path: raster_files.raster(path, driver="JP2OpenJPEG"),
     "json": lambda path: path.write_text(json.dumps(TABLE.to_pylist())),
     "jsonl": lambda path: path.write_bytes(json_lines(*TABLE.to_pylist())),
+    "kml": lambda path: vector_files.points(TABLE.to_pylist()).to_file(path, driver="LIBKML"),
     "las": raster_files.cloud,
     "laz": raster_files.cloud,
+    "mapinfo": vector,
     "mbtiles": raster_files.raster_mbtiles,
     "netcdf": raster_files.netcdf,
     "orc": lambda path: path.write_bytes(orc_bytes(TABLE)),
+    "osm": lambda path: vector_files.osm(path, TABLE.to_pylist()),
     "parquet": lambda path: pq.write_table(TABLE, path),
     "pmtiles": raster_files.pmtiles,
     "readings": lambda path: path.write_text("n\n1\n2\n3\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "stac": lambda path: stac_documents.write_rows(path, TABLE.to_pylist()),
     "vrt": raster_files.vrt,
     "xlsx": lambda path: path.write_bytes(workbook_bytes(numbers=[["n"], [1], [2], [3]])),
     "zarr": raster_files.zarr_store,
+    "zip": lambda path: vector_files.zipped(path, TABLE.to_pylist()),
 }
 
 
@@ -98,7 +108,7 @@ def test_the_declaration_holds_together(name, vault):
     data_format = FORMATS.get(name)
     traits = data_format.traits
     assert data_format.name == name
-    assert bool(traits.extensions) != bool(traits.table_log)
+    assert traits.extensions or traits.table_log or traits.found_by
     assert not (traits.is_grouped and (traits.table_log or traits.is_database))
     for extension in traits.extensions:
         assert format_by_name(f"a/b{extension}") is format_by_name(f"a/b{extension.upper()}") is data_format
@@ -110,13 +120,14 @@ def test_the_life_of_a_dataset(name, catalog, vault):
     traits = FORMATS.get(name).traits
     (vault / "data").mkdir()
     SAMPLES[name](sample := vault / f"data/sample{''.join(traits.extensions[:1])}")
+    sample, column = sample.with_suffix(".json") if traits.found_by else sample, "osm_id" if name == "osm" else "n"
     vault.write("other/kept.parquet", "a b")
     [added] = set(catalog.crawl(vault).added) - {"plant/other/kept"}
     dataset = catalog.dataset(added)
     assert (dataset.format, dataset.uri.partition("#")[0]) == (name, str(sample))
     if traits.has_rows:
-        assert (dataset.row_count, "n" in types(catalog, added)) == (3, True)
-        assert sorted(dataset.read()["n"]) == sorted(dataset.scan().collect()["n"]) == NUMBERS
+        assert (dataset.row_count, column in types(catalog, added)) == (3, True)
+        assert sorted(map(int, dataset.read()[column])) == sorted(map(int, dataset.scan().collect()[column])) == NUMBERS
         assert dataset.snippets()
     else:
         with pytest.raises(lakecat.InputError, match="does not read"):
@@ -125,7 +136,7 @@ def test_the_life_of_a_dataset(name, catalog, vault):
     assert (again.objects_read, again.changed) == (0, ())
 
     if traits.has_rows:
-        for file in [sample] if sample.is_file() else sample.rglob("*.json"):
+        for file in [sample] if sample.is_file() else [*sample.rglob("*.json"), *sample.glob("*.gdbtable")]:
             file.write_bytes(b"\xff damaged" + bytes(20))
         assert [problem.uri for problem in catalog.crawl().problems if problem.kind == "unreadable"] == [str(sample)]
         assert rows(catalog, "SELECT status, row_count FROM datasets WHERE name = ?", added) == [("active", 3)]

@@ -23,6 +23,8 @@ import pytest
 import shapely
 
 import lakecat
+import stac_documents
+import vector_files
 from clouds import account_sas
 from events import dataset, event, ingest
 from helpers import LAKECAT, apply, everything_stored, rows, run, value, values
@@ -98,19 +100,27 @@ FORMATS = {
     "csv": lambda path: path.write_text(f"email,birth_date\n{ADDRESS},{BORN}\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(TABLES + COMMENTS).close(),
+    "filegdb": lambda path: vector_files.geodatabase(path, [AS_TEXT], TEXT),
     "flatgeobuf": vector,
     "geojson": vector,
     "geopackage": vector,
+    "gml": vector,
+    "gpx": lambda path: vector_files.gpx(path, [AS_TEXT], TEXT),
     "hudi": hudi,
     "iceberg": iceberg,
     "json": lambda path: path.write_text(json.dumps([AS_TEXT])),
     "jsonl": lambda path: path.write_bytes(json_lines(AS_TEXT, AS_TEXT)),
+    "kml": lambda path: vector_files.points([AS_TEXT]).to_file(path, driver="LIBKML"),
+    "mapinfo": vector,
     "orc": lambda path: path.write_bytes(orc_bytes(ROWS)),
+    "osm": lambda path: vector_files.osm(path, [AS_TEXT]),
     "parquet": lambda path: pq.write_table(ROWS, path),
     "readings": lambda path: path.write_text(f"n\n{ADDRESS}\n"),
     "shapefile": vector,
     "sqlite": sqlite,
+    "stac": lambda path: stac_documents.write_rows(path, [AS_TEXT], description=TEXT, title=NAME, keywords=[NAME]),
     "xlsx": lambda path: path.write_bytes(workbook_bytes(people=[list(AS_TEXT), [ADDRESS, BORN]])),
+    "zip": lambda path: vector_files.zipped(path, [AS_TEXT], TEXT),
 }
 
 
@@ -150,6 +160,11 @@ def kafka(request):
     return request.node.cluster.uri
 
 
+def stac(request):
+    request.addfinalizer((api := stac_documents.Api({"people": [stac_documents.item("a", **AS_TEXT)]})).__exit__)
+    return f"stac+{api.url}?token={SECRET}"
+
+
 def planner(request):
     report = {"columns": ["n"], "inputs": [ORACLE], "status": "failed", "checked_at": "2026-01-03T00:00:00Z"}
     (folder := Path("reports").absolute()).mkdir()
@@ -158,7 +173,7 @@ def planner(request):
 
 
 # Each makes a source, and returns its location.
-SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, planner)}
+SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, stac, planner)}
 
 
 def signed_places(request):
