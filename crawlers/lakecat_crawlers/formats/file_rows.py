@@ -31,10 +31,7 @@ class FileRows(RowReader):
         if traits.library and not extras.is_installed(traits.library):
             raise SourceError(extras.how_to_get(traits.library))
         if not (traits.is_grouped or _is_group(stored)):
-            file_set = file_set_at(stored, stored.uri, self.format)
-            if stored.windows and len(stored.extents) == 1 and not stored.extents[0].encoding:
-                file_set.window = boxes.envelope(stored.windows[stored.extents[0].column])
-            yield from self.format.read(file_set, names)
+            yield from self.format.read(self._file_set(stored.uri), names)
             return
         storage = open_storage(stored.source_uri, stored.options)
         for record in stored.files:
@@ -51,6 +48,12 @@ class FileRows(RowReader):
                     yield batch
             except (OSError, ValueError, UnreadableError) as error:
                 raise SourceError(f"Cannot read {record.path or 'the file'}: {error}") from None
+
+    def _file_set(self, uri: str) -> FileSet:
+        stored, file_set = self.stored, file_set_at(self.stored, uri, self.format)
+        if stored.windows and len(stored.extents) == 1 and not stored.extents[0].encoding:
+            file_set.window = boxes.envelope(stored.windows[stored.extents[0].column])
+        return file_set
 
     def _read_file(self, file: DataFile, names: Sequence[str]) -> Iterator[Any]:
         yield from self.format.read(file, names)
