@@ -152,6 +152,7 @@ def test_layers(cases, case):
             pytest.approx((10, 50)),
         )
         assert "Gürtel" in frame.values or not any(word in case for word in ("KM", "MIF"))
+        assert len(dataset.read(bbox=(9, 49, 11, 51))) == 1
         for snippet in (one for one in dataset.snippets() if one.tool == "GeoPandas"):
             exec(snippet.code, loaded := {})
             assert (list(loaded["frame"]), len(loaded["frame"])) == (list(frame), count)

@@ -14,7 +14,7 @@ import pyogrio
 from lakecat_crawlers.common.decoding import encoding_notice, is_unicode
 from lakecat_crawlers.databases.inspection import InspectionRequest
 from lakecat_crawlers.formats.data_file import OtherFormatError, UnreadableError
-from lakecat_crawlers.formats.file_rows import FileRows, file_set_at
+from lakecat_crawlers.formats.file_rows import FileRows
 from lakecat_crawlers.formats.file_set import FileSet
 from lakecat_crawlers.formats.vector import FileGeodatabase, Shapefile, VectorFormat, Zip
 from lakecat_crawlers.formats.vector.layers import Layer, layer_record
@@ -140,7 +140,7 @@ class LayerRows(FileRows):
     def read_batches(self, names: Sequence[str]) -> Iterator[Any]:
         if not any((memo := Memo.of(self.stored.state)).address):
             return super().read_batches(names)
-        return batches(file_set_at(self.stored, memo.file_of(self.stored.uri), self.format), self.format, memo.address)
+        return batches(self._file_set(memo.file_of(self.stored.uri)), self.format, memo.address)
 
 
 def geojson_shapes(path: str) -> Any:

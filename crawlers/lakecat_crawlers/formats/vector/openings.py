@@ -38,7 +38,8 @@ class Opening(NamedTuple):
 
     @contextmanager
     def batches(self, window: Box | None = None) -> Iterator[Any]:
-        given = {"layer": self.layer or None, "encoding": self.encoding, "bbox": window and tuple(window), **self.options}
+        given: dict[str, Any] = {"layer": self.layer or None, "encoding": self.encoding, **self.options}
+        given["bbox"] = window and tuple(window)
         with pyogrio.raw.open_arrow(self.source, use_pyarrow=True, batch_size=8192, **given) as (_, found):
             yield found
 
