@@ -23,6 +23,7 @@ import pytest
 import shapely
 
 import lakecat
+import raster_files
 import stac_documents
 import vector_files
 from clouds import account_sas
@@ -35,6 +36,7 @@ from lakecat.lineage import event_queue
 from lakecat.web.api import ROUTES
 from lakecat_crawlers.connectors.registry import CONNECTORS
 from lakecat_crawlers.formats import all_formats
+from metastores import first_ducklake
 from planted import SECRET, SPELLINGS
 from raw_files import arrow_bytes, avro_bytes, json_lines, orc_bytes, workbook_bytes
 from serving import Server
@@ -91,35 +93,67 @@ def hudi(path):
     pq.write_table(ROWS, path / "part-0.parquet")
 
 
+def ducklake(path):
+    first_ducklake(path)
+    with duckdb.connect(path) as connection:
+        tag = "SELECT 1 AS object_id, 0 AS begin_snapshot, NULL::BIGINT AS end_snapshot, 'comment' AS key, ? AS value"
+        connection.execute(f"CREATE TABLE ducklake_tag AS {tag}", [TEXT])
+
+
+def described(write):
+    """The data, with a sidecar."""
+
+    def both(path):
+        write(path)
+        raster_files.iso(Path(f"{path}.xml"), NAME, terms=ORACLE)
+
+    return both
+
+
+TAGS = dict.fromkeys(["TIFFTAG_IMAGEDESCRIPTION", "TIFFTAG_DOCUMENTNAME", "TIFFTAG_COPYRIGHT"], TEXT)
+CUBE = dict.fromkeys(["title", "summary", "license", "institution", "keywords"], TEXT)
 # Each writes to the path that it is given.
 FORMATS = {
     "arrow": lambda path: path.write_bytes(arrow_bytes(ROWS)),
+    "asc": described(lambda path: raster_files.raster(path, driver="AAIGrid")),
     "avro": lambda path: path.write_bytes(
         avro_bytes(dict.fromkeys(AS_TEXT, "string"), [AS_TEXT], metadata={"note": TEXT})
     ),
+    "copc": described(raster_files.cloud),
     "csv": lambda path: path.write_text(f"email,birth_date\n{ADDRESS},{BORN}\n"),
     "delta": delta,
     "duckdb": lambda path: duckdb.connect(path).execute(TABLES + COMMENTS).close(),
+    "ducklake": ducklake,
     "filegdb": lambda path: vector_files.geodatabase(path, [AS_TEXT], TEXT),
     "flatgeobuf": vector,
     "geojson": vector,
     "geopackage": vector,
+    "geotiff": lambda path: raster_files.raster(path, tags=TAGS),
     "gml": vector,
     "gpx": lambda path: vector_files.gpx(path, [AS_TEXT], TEXT),
     "hudi": hudi,
     "iceberg": iceberg,
+    "image": described(raster_files.map_picture),
+    "jp2": lambda path: raster_files.raster(path, tags=TAGS, driver="JP2OpenJPEG"),
     "json": lambda path: path.write_text(json.dumps([AS_TEXT])),
     "jsonl": lambda path: path.write_bytes(json_lines(AS_TEXT, AS_TEXT)),
     "kml": lambda path: vector_files.points([AS_TEXT]).to_file(path, driver="LIBKML"),
+    "las": described(raster_files.cloud),
+    "laz": described(raster_files.cloud),
     "mapinfo": vector,
+    "mbtiles": described(raster_files.raster_mbtiles),
+    "netcdf": lambda path: raster_files.netcdf(path, raster_files.cube(**CUBE)),
     "orc": lambda path: path.write_bytes(orc_bytes(ROWS)),
     "osm": lambda path: vector_files.osm(path, [AS_TEXT]),
     "parquet": lambda path: pq.write_table(ROWS, path),
+    "pmtiles": lambda path: raster_files.pmtiles(path, dict.fromkeys(["name", "description", "attribution"], TEXT)),
     "readings": lambda path: path.write_text(f"n\n{ADDRESS}\n"),
     "shapefile": vector,
     "sqlite": sqlite,
     "stac": lambda path: stac_documents.write_rows(path, [AS_TEXT], description=TEXT, title=NAME, keywords=[NAME]),
+    "vrt": lambda path: raster_files.vrt(path, source=f"/vsicurl/http://ana:{SECRET}@127.0.0.1:1/a.tif"),
     "xlsx": lambda path: path.write_bytes(workbook_bytes(people=[list(AS_TEXT), [ADDRESS, BORN]])),
+    "zarr": lambda path: raster_files.zarr_store(path, raster_files.cube(**CUBE)),
     "zip": lambda path: vector_files.zipped(path, [AS_TEXT], TEXT),
 }
 
@@ -165,6 +199,19 @@ def stac(request):
     return f"stac+{api.url}?token={SECRET}"
 
 
+def glue(request):
+    (bucket := request.getfixturevalue("bucket")).write("people/0.parquet", ROWS)
+    said = {"Description": TEXT, "Owner": NAME, "Parameters": {"password": SECRET, "comment": TEXT}}
+    (server := request.getfixturevalue("glue")).table("shop.people", f"{bucket.uri}/people", "email:string", **said)
+    return server.url
+
+
+def iceberg_catalog(request):
+    (server := request.getfixturevalue("rest")).tables.create_namespace("shop")
+    server.tables.create_table("shop.people", ROWS.schema, properties={"comment": TEXT, "owner": NAME}).append(ROWS)
+    return server.url
+
+
 def planner(request):
     report = {"columns": ["n"], "inputs": [ORACLE], "status": "failed", "checked_at": "2026-01-03T00:00:00Z"}
     (folder := Path("reports").absolute()).mkdir()
@@ -173,7 +220,8 @@ def planner(request):
 
 
 # Each makes a source, and returns its location.
-SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, stac, planner)}
+SOURCES = {one.__name__: one for one in (lake, database, postgresql, sqlalchemy, mysql, kafka, stac, glue, planner)}
+SOURCES["iceberg"] = iceberg_catalog
 
 
 def signed_places(request):

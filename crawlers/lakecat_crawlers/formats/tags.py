@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from lakecat_crawlers.common.licenses import spdx_id
-from lakecat_crawlers.formats.sidecars.values import distinct, license_in, plain, span_of
+from lakecat_crawlers.formats.sidecars.values import keywords_in, license_in, plain, span_of
 from lakecat_crawlers.records import NO_METADATA, Metadata
 
 _LONGEST_TEXT = 20_000
@@ -36,7 +36,7 @@ def metadata_in(tags: Mapping[str, Any]) -> Metadata:
     return Metadata(
         title=first(_TITLES),
         abstract=first(_ABSTRACTS),
-        keywords=distinct(texts.get("keywords", "").replace(";", ",").split(",")),
+        keywords=keywords_in(texts.get("keywords", "")),
         license=license_in(texts[name] for name in _TERMS if name in texts) or (notice and spdx_id(notice)),
         attribution=first(_CREDITS),
         time_start=start,

@@ -301,7 +301,7 @@ class _Crawl:
         for name in sorted({one.format for one in not_installed.values() if one.is_active}):
             yield Notice(f"No plugin for the format {name} is installed, so its datasets were left as they were.")
         if found.left_out:
-            files = ", ".join(f"{count:,} {name}" for name, count in found.left_out.most_common())
+            files = ", ".join(f"{count:,} {name}" for name, count in sorted(found.left_out.items()))
             command = f"lakecat crawl {shlex.quote(self._job.name)} --formats all"
             yield Notice(f"The source's formats leave out these files: {files}. To add them: {command}")
         yield from self._dialects.notices()

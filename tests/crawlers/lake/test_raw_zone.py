@@ -38,10 +38,9 @@ def test_raw_files_are_grouped_partitioned_and_crawled_incrementally(catalog, la
     assert [catalog.crawl().sources[0].objects_read for _ in range(2)] == [1, 0]
     (fresh := lakecat.open("fresh.duckdb")).crawl(lake)
     assert crawled_facts(catalog)["column_stats"] == crawled_facts(fresh)["column_stats"]
-    assert (catalog.dataset("orders").row_count, catalog.dataset("orders").freshness().fetchone()[0]) == (
-        46,
-        "lake/orders",
-    )
+    assert catalog.dataset("orders").row_count == 46
+    [every] = values(catalog, "SELECT expected_interval_seconds FROM freshness WHERE dataset = 'lake/orders'")
+    assert every == pytest.approx(DAY, 0.01)
 
 
 @pytest.mark.parametrize("path", ["orders.csv", "orders/day={}/part-0.csv"])
@@ -158,7 +157,7 @@ def test_a_released_source_keeps_its_formats_until_it_is_asked(lake):
     )
     assert len(rows(catalog, "FROM blind_spots WHERE ends_with(message, 'crawl lake --formats all')")) == 2
     assert catalog.crawl(formats="all").added == ("lake/orders.csv",)
-    assert catalog.dataset("orders").format == "parquet"
+    assert catalog.dataset("lake/orders").format == "parquet"
 
 
 def test_formats_limit_a_source_and_decide_what_fails_a_strict_crawl(catalog, lake):
@@ -174,7 +173,7 @@ def test_formats_limit_a_source_and_decide_what_fails_a_strict_crawl(catalog, la
         ["lake/a", "lake/b"],
         [["csv", "parquet"]],
     )
-    assert "Choose from: all, arrow, avro" in run("crawl", "--formats", "cvs", status=2).stderr
+    assert "Choose from: all, arrow, " in run("crawl", "--formats", "cvs", status=2).stderr
     apply(catalog, "sources: {lake: {location: lake, formats: all}}")
     assert catalog.crawl().added == ("lake/c", "lake/table")
 

@@ -54,6 +54,11 @@ def distinct(texts: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(plain, texts))))
 
 
+def keywords_in(text: str) -> tuple[str, ...]:
+    # A secret is known by the words around it, which the split would part from it.
+    return distinct(re.split("[,;]", without_credentials(text)))
+
+
 def license_in(statements: Iterable[str]) -> str | None:
     """The SPDX id of the one licence that some terms of use name or link to, or else those terms."""
     ids, others, texts = set(), [], []

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyogrio
 
-from lakecat_crawlers.formats.sidecars.values import distinct, license_in, plain
+from lakecat_crawlers.formats.sidecars.values import distinct, keywords_in, license_in, plain
 from lakecat_crawlers.formats.vector.openings import Opening
 from lakecat_crawlers.records import Metadata
 
@@ -17,7 +17,7 @@ def in_header(info: Mapping[str, Any]) -> Metadata:
     return Metadata(
         title=next((title for title in titles if title != info["layer_name"]), None),
         abstract=plain(said.get("DESCRIPTION")),
-        keywords=distinct(said.get("KEYWORDS", "").split(",")),
+        keywords=keywords_in(said.get("KEYWORDS", "")),
         license=license_in([said.get("COPYRIGHT_LICENSE", "")]),
         attribution=plain(said.get("COPYRIGHT_AUTHOR")),
     )
