@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 
 from lakecat_crawlers.common import extras
+from lakecat_crawlers.common.file_names import extension
 from lakecat_crawlers.common.paths import is_within
 from lakecat_crawlers.formats import all_formats, traits_of
 from lakecat_crawlers.formats.inspection import ARCHIVED
@@ -120,6 +121,7 @@ class _Crawl:
         }
 
         present: set[str] = set()
+        of_data: set[str] = set()
         catalogued, not_installed = 0, self._of_formats_not_installed()
         taken = {path for one in known for path in one.datasets} | not_installed.keys()
         for one in known:
@@ -139,6 +141,7 @@ class _Crawl:
             for record in self._summarise(one, members, names.by_standalone):
                 if not isinstance(record, Regrouped):
                     present.add(record.path)
+                    of_data.update(one.format.traits.extensions)
                 yield record
             taken |= present
 
@@ -147,7 +150,7 @@ class _Crawl:
         yield from (Unchanged(path) for path, dataset in not_installed.items() if dataset.is_active)
         yield from self._failures.problems
         catalogued += self._count_others(found)
-        for folder, message in found.skipped.by_folder(found.scope):
+        for folder, message in found.skipped.by_folder(found.scope, of_data | {*map(extension, found.standalone)}):
             yield Problem("skipped", self._failures.uri(folder), message)
         yield from self._notices(found, standalone, not_installed)
         catalogued += standalone.files_catalogued

@@ -1,7 +1,7 @@
 """Counts the files that no format reads, by folder and extension, so that answers can say what they lack."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from lakecat_crawlers.common.file_names import NO_EXTENSION, extension
@@ -28,8 +28,11 @@ class SkippedFiles:
             counts[ending] += count
         return counts
 
-    def by_folder(self, scope: str) -> Iterator[tuple[str, str]]:
-        """Each folder with a message. Partitions count with the folder that holds them, within the scope."""
+    def by_folder(self, scope: str, of_data: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+        """Each folder with a message. Partitions count with the folder that holds them, within the scope.
+
+        `of_data` are the extensions that data files have too, so that no one is advised to exclude them.
+        """
         shallowest = len(scope.split("/")) if scope else 0
         depth = max((folder.count("/") + 1 for folder, _ in self._counts), default=0)
         groups = self._grouped(self._counts, shallowest, depth)
@@ -38,7 +41,8 @@ class SkippedFiles:
         for (folder, ending), count in sorted(groups.items()):
             files = f"{count:,} {{}}file{'s' * (count > 1)}"
             what = f"{files.format('')} with no extension" if ending == NO_EXTENSION else files.format(f"{ending} ")
-            why = ", because of the source's formats" * (ending in self._left_out)
+            why = ", unlike others of that extension" * (ending in of_data)
+            why = ", because of the source's formats" if ending in self._left_out else why
             yield folder, f"{what} {'were' if count > 1 else 'was'} not catalogued{why}."
 
     @staticmethod

@@ -22,7 +22,7 @@ SELECT
             THEN ' To take in all that can be read: lakecat crawl ' || lakecat_store.shell_word(source.name) || ' --formats all'
         ELSE ' No installed format reads them as data. To leave them out: lakecat crawl '
             || lakecat_store.shell_word(source.name) || ' --exclude '
-            || coalesce(lakecat_store.shell_word('*' || nullif(regexp_extract(message, '^\S+ (\.\w+) ', 1), '')), 'GLOB')
+            || coalesce(lakecat_store.shell_word('*' || nullif(regexp_extract(message, '^\S+ (\.\w+) .* catalogued\.$', 1), '')), 'GLOB')
     END AS message
 FROM (FROM by_folder UNION ALL BY NAME FROM by_source) AS skipped
 JOIN lakecat_store.source USING (source_id)

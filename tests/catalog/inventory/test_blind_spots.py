@@ -134,6 +134,16 @@ def test_the_commands_that_are_named_remove_the_blind_spots(catalog, lake):
     assert kinds(lakecat.open(catalog.path, as_of=before).blind_spots()) == {"skipped_files"}
 
 
+def test_no_advice_would_exclude_data(catalog, lake):
+    lake.write("app/package.json", b'{"name": "app", "version": "1"}')
+    lake.write("app/settings.json", b'{"debug": true}')
+    for advice in ("'*.json'", "GLOB", "GLOB"):
+        catalog.crawl(lake)
+        assert [spot.message.rpartition("--exclude ")[2] for spot in catalog.blind_spots()] == [advice]
+        if advice != "GLOB":
+            lake.write("orders.json", b'[{"id": 1}, {"id": 2}]')
+
+
 def test_a_crawl_of_one_folder_keeps_what_was_skipped_in_the_others(catalog, lake):
     for path in ("a/x.xml", "a/x.parquet", "b/y.xml"):
         lake.write(path)
