@@ -16,16 +16,29 @@ from lakecat.inventory.scan_writer import record_scan
 from lakecat.inventory.sources import Request, Source, find_target, known_sources
 from lakecat.store.commit_kinds import CommitKind
 from lakecat.store.file import CatalogFile
+from lakecat.store.format import Connection
 from lakecat_crawlers.common.paths import is_within
 from lakecat_crawlers.connectors import registry
 from lakecat_crawlers.connectors.kafka import with_schema_registry
-from lakecat_crawlers.formats import format_by_name
+from lakecat_crawlers.formats import format_by_name, traits_of
 from lakecat_crawlers.records import Location, LocationError, SourceError
 from lakecat_crawlers.stores import Uri
 
 Progress = Callable[[str, int, int], None]
 _SCHEDULER = re.compile(r"([a-z]+://)?[^\s/@]+:\d+/?|inproc://\S+")
 _WHAT_TO_NAME = "Name a folder, a file, s3://bucket/prefix, or a server as in postgresql://user@host/database."
+# A file with no extension is taken to be of the format that such files in its folder have.
+_FORMATS_BESIDE = r"""
+    SELECT problem.uri, format
+    FROM main.crawl_problems AS problem
+    JOIN (
+        SELECT regexp_extract(files.uri, '.*/') AS folder, any_value(format) AS format
+        FROM main.files JOIN main.datasets ON datasets.name = files.dataset
+        WHERE regexp_matches(files.uri, '/[^/.]+(\.gz)?$')
+        GROUP BY folder
+        HAVING count(DISTINCT format) = 1
+    ) ON folder = regexp_extract(problem.uri, '.*/')
+"""
 
 
 def crawl(
@@ -65,19 +78,22 @@ def crawl(
     if incomplete := [source.uri for source in report.sources if source.status != "ok"]:
         causes = "\n".join(dict.fromkeys(_cause(problem) for problem in report.problems if problem.kind == "listing"))
         raise IncompleteCrawlError(f"{causes}\nNothing in {', '.join(incomplete)} was marked missing.", report)
-    if strict and (unread := _unread(report, known_sources(file.read()))):
+    if strict and (unread := _unread(report, file.read())):
         message = f"{len(unread)} of the files or tables could not be read in full; see crawl_problems."
         raise StrictCrawlError(message, report)
     return report
 
 
-def _unread(report: CrawlReport, sources: Sequence[Source]) -> set[str]:
+def _unread(report: CrawlReport, cursor: Connection) -> set[str]:
     """What fails a strict crawl. A file of a secondary format does so only if the source names that format."""
-    by_name = {source.name: source for source in sources}
+    by_name = {source.name: source for source in known_sources(cursor)}
+    beside = dict(cursor.execute(_FORMATS_BESIDE).fetchall()) if report.problems else {}
 
     def is_excused(uri: str, source: Source) -> bool:
-        found = source.traits.reads_files and (format_by_name(uri) or format_by_name(uri.rpartition("#")[0]))
-        return bool(found and found.traits.is_secondary and found.name not in source.options.get("formats", ()))
+        found = format_by_name(uri) or format_by_name(uri.rpartition("#")[0])
+        name = found.name if found else beside.get(uri)
+        is_secondary = source.traits.reads_files and traits_of(name).is_secondary
+        return is_secondary and name not in source.options.get("formats", ())
 
     problems = ((problem, by_name[one.source]) for one in report.sources for problem in one.problems)
     return {one.uri for one, source in problems if one.kind != "unplaced" and not is_excused(one.uri, source)}

@@ -11,6 +11,7 @@ from lakecat_crawlers.formats import all_formats, traits_of
 from lakecat_crawlers.formats.inspection import ARCHIVED
 from lakecat_crawlers.formats.layout import Note
 from lakecat_crawlers.lake import vector_groups
+from lakecat_crawlers.lake.bare_names import BareNames
 from lakecat_crawlers.lake.checkpoint import Checkpoint
 from lakecat_crawlers.lake.classification import Classification, classify, keep_formats
 from lakecat_crawlers.lake.companions import Companions
@@ -99,6 +100,7 @@ class _Crawl:
         self._inspector = Inspector(job, storage, pool, checkpoint, spill_file, self._sidecars)
         self._sinks = SparkSinks(storage, self._state, self._failures)
         self._documents = Documents(job, storage, self._state)
+        self._bare_names = BareNames(job, storage, self._state)
         self._dialects = StatedDialects(job)
         self._archived: dict[str, int] = {}
 
@@ -106,7 +108,7 @@ class _Crawl:
         job, state = self._job, self._state
         known = [KnownFiles(job, one) for one in all_formats() if one.traits.is_grouped]
 
-        found = self._list_and_classify(self._documents.whole(self._scope(known)))
+        found = self._list_and_classify(self._documents.whole(self._scope(known)), known)
         self._documents.reserve(found)
         self._archived = {} if job.reread else state.archived
         state.archived = {path: one for path, one in state.archived.items() if not found.has_listed(path)}
@@ -145,6 +147,7 @@ class _Crawl:
                 yield record
             taken |= present
 
+        self._bare_names.remember(found)
         self._documents.settle(found, self._failures)
         yield from standalone.records(self._inspector, present | not_installed.keys())
         yield from (Unchanged(path) for path, dataset in not_installed.items() if dataset.is_active)
@@ -166,7 +169,7 @@ class _Crawl:
         scope = self._sinks.whole(vector_groups.whole(scope, self._job))
         return min((one.recovery.whole(scope) for one in known), key=len, default=scope)
 
-    def _list_and_classify(self, scope: str) -> Classification:
+    def _list_and_classify(self, scope: str, known: Sequence[KnownFiles]) -> Classification:
         paths = PathFilter(self._rules, filter(None, (one.traits.table_log for one in all_formats())))
         try:
             listing = list_files(self._storage, scope, paths, self._cluster)
@@ -176,6 +179,7 @@ class _Crawl:
                 raise SourceError(f"{error} {advice}.") from None
             listing = Listing()
         found = classify(listing, scope, paths, self._storage, self._job.uri)
+        self._bare_names.sort(found, known)
         self._companions.attach(found, listing.entries if self._rules.selects_files else found.others)
         keep_formats(found, self._job.options.get("formats", ()), self._job.uri)
         spared = [] if self._job.regroup and not scope else self._state.rules_for_tables

@@ -23,6 +23,8 @@ class SourceState:
     """Those of them that were given when --dataset did not yet join vector files, and so leave these as they are."""
     other_formats: dict[str, int] = field(default_factory=dict)
     """The fingerprint of each file whose name left it in doubt, and that turned out to be of no known format."""
+    bare_names: dict[str, list[Any]] = field(default_factory=dict)
+    """The fingerprint and the format, if any, of each file that has no extension and is in no dataset."""
     standalone: dict[str, list[int]] = field(default_factory=dict)
     """For each standalone file or table that was read without a fault: its fingerprint, and its number of datasets."""
     archived: dict[str, int] = field(default_factory=dict)

@@ -9,10 +9,11 @@ import duckdb
 import pytest
 
 import lakecat
-from helpers import DAY, active, apply, crawled_facts, file_counts, row, rows, run, types, values
+from helpers import DAY, active, apply, crawled_facts, file_counts, parquet_bytes, row, rows, run, table, types, values
 from lakecat_crawlers.formats.raw import limits
+from lakecat_crawlers.lake.bare_names import BareNames
 from loading import differences
-from raw_files import json_lines, workbook_bytes
+from raw_files import avro_bytes, json_lines, orc_bytes, workbook_bytes
 
 ORDERS = b"id,amount\n1,2.5\n2,3\n"
 CHANGES = "SELECT column_name, change, is_breaking FROM schema_changes ORDER BY changed_at, column_name"
@@ -254,3 +255,51 @@ def test_search_matches_the_names_of_a_dataset_s_files(catalog, lake):
     (lake / "osm/railways.parquet").rename(lake / "osm/roads.parquet")
     catalog.crawl()
     assert [len(catalog.search(word)) for word in ("railways", "roads")] == [0, 1]
+
+
+def bare_names(lake):
+    numbers = table("n")
+    lake.write("hive/day=2026-01-01/000000_0", orc_bytes(numbers))
+    lake.write("hive/day=2026-01-01/000001_0", orc_bytes(numbers))
+    lake.write("hive/day=2026-01-02/000000_0", orc_bytes(numbers))
+    lake.write("athena/000000_0", parquet_bytes(numbers))
+    lake.write("athena/000001_0", parquet_bytes(numbers))
+    lake.write("sqoop/part-m-00000", avro_bytes({"n": "long"}, numbers.to_pylist()))
+    lake.write("clicks/2026/01/01/clicks-1-2026-01-01-10-00-00", b'{"n": 1}{"n": 2}')
+    lake.write("clicks/2026/01/02/clicks-1-2026-01-02-10-00-00.gz", gzip.compress(b'{"n": 3}'))
+    for name, text in {"LICENSE": b"Use it.", "Pipfile": b'{\n"a": 1\n}', "dump.gz": b"no gzip"}.items():
+        lake.write(f"app/{name}", text)
+    return {"lake/athena": 2, "lake/clicks": 2, "lake/hive": 3, "lake/sqoop": 1}
+
+
+def test_files_with_no_extension_are_known_by_their_first_bytes(catalog, lake, monkeypatch):
+    expected = bare_names(lake)
+    [report] = catalog.crawl(lake, strict=True).sources
+    assert (file_counts(catalog), report.skipped) == (expected, {"(none)": 2, ".gz": 1})
+    assert values(catalog, "SELECT format FROM datasets ORDER BY name") == ["parquet", "json", "orc", "avro"]
+    for name in expected:
+        assert len(catalog.dataset(name).read()) == catalog.dataset(name).row_count > 0
+        assert set(differences(catalog.dataset(name)).values()) == {None}
+    with monkeypatch.context() as unchanged:
+        unchanged.setattr(BareNames, "_format", lambda *_: pytest.fail("It opened a file."))
+        [again] = catalog.crawl().sources
+    assert (again.objects_read, again.changed, again.missing, again.skipped) == (0, (), (), report.skipped)
+
+    lake.write("hive/day=2026-01-03/000000_0", orc_bytes(table("n")))
+    lake.write("hive/day=2026-01-03/000001_0", orc_bytes(table("n"))[:20])
+    assert (len(catalog.crawl(strict=True).problems), file_counts(catalog)["lake/hive"]) == (1, 4)
+    with pytest.raises(lakecat.StrictCrawlError):
+        catalog.crawl(formats="all, orc", strict=True)
+
+    lake.write("sqoop/part-m-00000", parquet_bytes(table("n")))
+    [rewritten] = catalog.crawl().added
+    assert catalog.dataset(rewritten).format == "parquet"
+
+
+def test_files_with_no_extension_wait_for_their_format(catalog, lake):
+    expected = bare_names(lake)
+    for _ in range(2):
+        [notice] = catalog.crawl(lake, formats="parquet").sources[0].notices
+        assert ("1 avro, 3 json, 3 orc" in notice, active(catalog)) == (True, ["lake/athena"])
+    catalog.crawl(formats="all")
+    assert file_counts(catalog) == expected

@@ -44,6 +44,7 @@ class Orc(_Columnar):
     traits = FormatTraits(
         extensions=(".orc",),
         signature=rb"ORC[^A-Za-z,;\t ]",
+        may_lack_extension=True,
         precedence=-5,
         is_secondary=True,
         can_prune=True,

@@ -22,6 +22,7 @@ class Avro(Format[DataFile]):
     traits = FormatTraits(
         extensions=(".avro",),
         signature=b"Obj\x01",
+        may_lack_extension=True,
         precedence=-7,
         is_secondary=True,
         can_prune=True,
