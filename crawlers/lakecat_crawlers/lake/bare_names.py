@@ -69,7 +69,7 @@ class BareNames:
                 return True
             self._found[entry] = owner.format.name
             return owner.files[entry.path].size_bytes == entry.size and not self._job.reread
-        fingerprint, name = self._state.bare_names.get(entry.path, (None, None))
+        fingerprint, name = self._state.bare_names.get(entry.path, [None, _NO_FORMAT])
         if is_same := fingerprint == entry.fingerprint and not self._job.reread:
             self._found[entry] = name
         return is_same or entry.path in self._state.archived

@@ -62,7 +62,8 @@ def assert_geometry(extents, geo):
     if extent["geometry_types"]:
         assert set(extent["geometry_types"]) >= set(geo["geometry_types"])
     if geo.get("outside_lonlat_range"):
-        assert (extent["west"], extent["crs_status"]) == (None, "invalid")
+        # One of its three shapes is off the globe.
+        assert ([extent[edge] for edge in Box._fields], extent["outliers"]) == ([10, 20, 50, 60], 1)
         return
     assert_holds(extent, geo["wgs84_bounds"])
     if geo["edges"] == "planar":
@@ -97,7 +98,9 @@ def test_each_file(catalog, shared, place, name):
             frame = dataset.read()
             assert (len(frame), frame.geometry.name) == (expected["rows"], expected["geo"]["primary_column"]), path
         else:
-            assert extents[dataset.name] == [], path
+            # Bare WKB is known to be geometry, but not where it lies.
+            unplaced = [(None, "unknown")] * ("geometry" in expected["columns"])
+            assert [(extent["west"], extent["crs_status"]) for extent in extents[dataset.name]] == unplaced, path
 
 
 def test_types_are_duckdbs(catalog, shared):
