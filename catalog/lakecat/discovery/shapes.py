@@ -81,7 +81,8 @@ def _of_frame(frame: Any, label: str) -> Any:
     shapes = frame.geometry.dropna()
     if shapes.crs is not None and len(shapes := shapes[~shapes.is_empty]):
         if not shapes.crs.is_geographic:  # a straight edge bends when it is reprojected
-            shapes = shapes.segmentize(max(np.ptp(shapes.total_bounds.reshape(2, 2), axis=0).max() / 100, 1))
+            piece = max(np.ptp(shapes.total_bounds.reshape(2, 2), axis=0).max() / 100, 1)
+            shapes = shapes.make_valid(method="structure").segmentize(piece)
         try:
             moved = shapes.to_crs("OGC:CRS84")
         except RuntimeError as error:

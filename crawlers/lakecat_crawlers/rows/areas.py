@@ -75,7 +75,9 @@ def touches(values: Any, crs: str | None, edges: str, area: Box, mask: Any = Non
     is_reprojected = not is_wgs84(crs)
     on_earth = values.copy()
     if is_reprojected:
-        pieces = shapely.segmentize(values, np.where(lengths > 0, lengths / _EDGE_PIECES, 1))
+        # GEOS refuses to cut up a line of no length, and drops half of a polygon that crosses itself.
+        valid = shapely.make_valid(values, method="structure")
+        pieces = shapely.segmentize(valid, np.where(lengths > 0, lengths / _EDGE_PIECES, 1))
         on_earth = reprojected(pieces, crs, "OGC:CRS84")
 
     # Shapes that a flat map would draw wrongly are judged by their boxes.

@@ -121,6 +121,16 @@ def test_curves_are_read(crawled, name):
     assert [len(dataset.read(mask=shapely.Point(11, y).buffer(0.1))) for y in (51, 50)] == [1, 0]
 
 
+@pytest.mark.parametrize("wkt", ["LINESTRING (1 1, 1 1)", "POLYGON ((0 0, 2000 2000, 2000 0, 0 2000, 0 0))"])
+def test_invalid_shapes_are_found_whole(catalog, lake, wkt):
+    frame = geopandas.GeoDataFrame(geometry=[shapely.from_wkt(wkt)], crs=3857).translate(1e6, 6e6).to_frame("geometry")
+    frame.to_parquet(lake.write("odd.parquet"))
+    catalog.crawl(lake)
+    for corner in frame.extract_unique_points().explode().to_crs(4326):
+        assert len(catalog.dataset("odd").read(mask=corner.buffer(1e-4))) == 1
+        assert catalog.search(intersects=frame).area.intersects(corner.buffer(1e-4))
+
+
 def test_a_geopackage_whose_tables_disagree_is_not_put_at_the_origin(crawled):
     assert [name for name in found_in(crawled, -1, -1, 1, 1) if "by_" in name] == []
     assert found_in(crawled, -73, 18, -72, 19) == [crawled.dataset("by_rows").name]

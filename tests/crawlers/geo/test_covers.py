@@ -26,7 +26,7 @@ SHAPE = st.one_of(
     st.builds(shapely.Point, PLACE),
     st.builds(shapely.LineString, st.lists(PLACE, min_size=2, max_size=5)),
     st.builds(shapely.Polygon, st.lists(PLACE, min_size=3, max_size=6)),
-    st.builds(lambda at: shapely.Point(at).buffer(0.1).difference(shapely.Point(at).buffer(0.05)), PLACE),
+    st.builds(shapely.Point, st.floats(0.1, 0.9), st.floats(0.1, 0.9)).map(lambda at: at.buffer(0.1) - at.buffer(0.05)),
 )
 
 
@@ -44,7 +44,8 @@ def test_no_point_of_any_shape_is_outside_the_cover(square, batches):
     batches = [shapely.transform(batch, lambda points: points * side + [x, y]) for batch in batches]
     shapes, inside = np.concatenate(batches), np.random.default_rng(1).random((2000, 2)) * side + [x, y]
     is_inside = np.any([shapely.intersects_xy(shape, *inside.T) for shape in shapes], axis=0)
-    points = np.vstack([inside[is_inside], shapely.get_coordinates(shapely.segmentize(shapes, side / 300))])
+    along = shapely.segmentize(shapes[shapely.length(shapes) > 0], side / 300)
+    points = np.vstack([inside[is_inside], shapely.get_coordinates([*shapes, *along])])
     longitudes, latitudes = pyproj.Transformer.from_crs(crs, "OGC:CRS84", always_xy=True).transform(*points.T)
     on_earth = shapely.points(np.where(longitudes > 180, longitudes - 360, longitudes), latitudes)
     found = shapely.STRtree(cover_of(*batches, crs=crs)).query(on_earth, predicate="intersects")[0]
