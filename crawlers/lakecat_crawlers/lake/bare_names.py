@@ -16,7 +16,7 @@ from lakecat_crawlers.formats import ALL_FORMATS, HEAD_BYTES, all_formats
 from lakecat_crawlers.lake.classification import Classification
 from lakecat_crawlers.lake.state import KnownFiles, SourceState
 from lakecat_crawlers.records import CrawlJob
-from lakecat_crawlers.stores.storage import CredentialsError, Entry, OutageError, Storage, StorageError
+from lakecat_crawlers.stores.storage import ArchivedError, CredentialsError, Entry, OutageError, Storage, StorageError
 from lakecat_crawlers.workers.pool import in_threads
 
 _USUAL, _USUAL_START = "parquet", b"PAR1"
@@ -72,7 +72,7 @@ class BareNames:
         fingerprint, name = self._state.bare_names.get(entry.path, [None, _NO_FORMAT])
         if is_same := fingerprint == entry.fingerprint and not self._job.reread:
             self._found[entry] = name
-        return is_same or entry.path in self._state.archived
+        return is_same
 
     def _look_into(self, entries: Iterable[Entry]) -> None:
         by_folder = defaultdict(list)
@@ -97,6 +97,9 @@ class BareNames:
                 return _JSON if _JSON_START.match(zlib.decompressobj(31).decompress(head, HEAD_BYTES)) else _NO_FORMAT
         except OutageError:
             raise
+        except ArchivedError:
+            self._state.archived[entry.path] = entry.fingerprint
+            return _NO_FORMAT
         except StorageError:
             return None
         except zlib.error:
