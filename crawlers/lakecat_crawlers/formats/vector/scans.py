@@ -95,9 +95,7 @@ class Scan:
 def _add(wkb: Any, found: Shapes, cover: Cover | None) -> None:
     if len(wkb):
         found.count += len(wkb)
-        found.pieces.append(piece := shapes.measured(wkb.to_pylist(), found.column.crs))
-        if cover and not piece.has_undecoded:
-            cover.add(shapes.decode(wkb, "wkb"))
+        found.pieces.append(shapes.measured(wkb.to_pylist(), found.column.crs, cover=cover))
 
 
 def column_names(fields: Sequence[ColumnRecord], schema: Any) -> list[str]:
