@@ -14,6 +14,7 @@ from lakecat_crawlers.common.decoding import decoded
 from lakecat_crawlers.common.text import figures
 from lakecat_crawlers.geo import boxes
 from lakecat_crawlers.geo.buffers import widened
+from lakecat_crawlers.geo.parts import single_parts
 from lakecat_crawlers.records import Box
 
 _WKT = re.compile(r"\s*(?:SRID=(\d+);)?\s*([A-Z][A-Z\s]*(?:\(.*|EMPTY))\s*", re.IGNORECASE | re.DOTALL)
@@ -101,9 +102,7 @@ def _unwrapped(shape: Any) -> Any:
 
 def area_within(shape: Any, metres: float = 0) -> Area:
     """The shape, and all within that distance of it."""
-    parts = np.array([shape])
-    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
+    parts = single_parts([shape])
     parts = parts[~shapely.is_empty(parts)]
     if not len(parts):
         raise InputError("The geometry is empty. Give one with at least a point.")

@@ -1,7 +1,7 @@
 """File formats. Each has a module or folder here, and is found by its entry point like a third party's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from lakecat_crawlers.common.registry import Registry
 from lakecat_crawlers.formats.protocol import AnyFormat, FormatTraits
@@ -34,6 +34,11 @@ def format_by_content(head: bytes, by_name: AnyFormat | None = None) -> AnyForma
         return by_name
     fitting = (one for one in all_formats() if one.recognises_content(head))
     return next((one for one in fitting if not (by_name and one.traits.is_secondary)), by_name)
+
+
+def is_among(name: str, chosen: Collection[str] | None) -> bool:
+    """Whether a source with those `formats` takes this one."""
+    return not chosen or ALL_FORMATS in chosen or name in chosen
 
 
 def format_names(given: Iterable[str]) -> list[str]:

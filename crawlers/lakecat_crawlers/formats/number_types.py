@@ -1,8 +1,14 @@
 """DuckDB's types for the numbers in arrays."""
 
-_INTEGERS = {"int8": "TINYINT", "int16": "SMALLINT", "int32": "INTEGER", "int64": "BIGINT"}
-_TYPES = {**_INTEGERS, **{f"u{name}": f"U{own}" for name, own in _INTEGERS.items()}}
-_TYPES |= {"byte": "UTINYINT", "bool": "BOOLEAN", "float16": "FLOAT", "float32": "FLOAT", "float64": "DOUBLE"}
+_SIGNED = {"int8": "TINYINT", "int16": "SMALLINT", "int32": "INTEGER", "int64": "BIGINT"}
+INTEGER_TYPES = {**_SIGNED, **{f"u{name}": f"U{own}" for name, own in _SIGNED.items()}}
+_TYPES = INTEGER_TYPES | {
+    "byte": "UTINYINT",
+    "bool": "BOOLEAN",
+    "float16": "FLOAT",
+    "float32": "FLOAT",
+    "float64": "DOUBLE",
+}
 
 
 def number_type(name: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 import shapely
 
 from lakecat_crawlers.geo import boxes
+from lakecat_crawlers.geo.parts import single_parts
 from lakecat_crawlers.geo.reproject import to_wgs84
 from lakecat_crawlers.records import Box
 
@@ -31,9 +32,7 @@ class Cover:
         self._crs, self._most_boxes, self._held = crs, most_boxes, np.empty((0, 4))
 
     def add(self, shapes: Any) -> None:
-        parts = np.asarray(shapes, dtype=object)
-        while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-            parts = shapely.get_parts(parts)
+        parts = single_parts(shapes)
         bounds = shapely.bounds(parts)
         parts, bounds = (one[np.isfinite(bounds).all(axis=1)] for one in (parts, bounds))
         if len(parts):

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from lakecat_crawlers.common import extras
 from lakecat_crawlers.common.file_names import extension
-from lakecat_crawlers.formats import ALL_FORMATS, HEAD_BYTES, all_formats
+from lakecat_crawlers.formats import HEAD_BYTES, all_formats, is_among
 from lakecat_crawlers.lake.classification import Classification
 from lakecat_crawlers.lake.state import KnownFiles, SourceState
 from lakecat_crawlers.records import CrawlJob
@@ -55,11 +55,11 @@ class BareNames:
 
     def remember(self, found: Classification) -> None:
         """Only the files that are in no dataset, so that an unchanged crawl opens none."""
-        wanted, state = self._job.options.get("formats") or [ALL_FORMATS], self._state
+        wanted, state = self._job.options.get("formats"), self._state
         state.bare_names = {path: one for path, one in state.bare_names.items() if not found.has_listed(path)} | {
             entry.path: [entry.fingerprint, name]
             for entry, name in self._found.items()
-            if not name or entry.path in state.other_formats or {name, ALL_FORMATS}.isdisjoint(wanted)
+            if not name or entry.path in state.other_formats or not is_among(name, wanted)
         }
 
     def _recall(self, entry: Entry, known: Sequence[KnownFiles]) -> bool:

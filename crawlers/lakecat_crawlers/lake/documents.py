@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lakecat_crawlers.common.json_values import MalformedError
 from lakecat_crawlers.common.paths import is_within
-from lakecat_crawlers.formats import ALL_FORMATS
+from lakecat_crawlers.formats import is_among
 from lakecat_crawlers.formats.inspection import Unreadable
 from lakecat_crawlers.formats.raw.json_documents import GEOJSON, STAC_CATALOG, STAC_ITEM
 from lakecat_crawlers.formats.stac import Stac
@@ -98,8 +98,7 @@ class Documents:
         return GeoJsonByContent() if self._known[path].kind == "geojson" else Stac()
 
     def _is_wanted(self, path: str) -> bool:
-        names = self._job.options.get("formats")
-        return not names or ALL_FORMATS in names or self._format(path).name in names
+        return is_among(self._format(path).name, self._job.options.get("formats"))
 
     def _is_container(self, path: str) -> bool:
         return path in self._known and self._known[path].kind in ("catalog", "collection")

@@ -9,6 +9,7 @@ import shapely
 
 from lakecat_crawlers.geo import boxes, shapes
 from lakecat_crawlers.geo.crs import identify, is_wgs84
+from lakecat_crawlers.geo.parts import single_parts
 from lakecat_crawlers.geo.reproject import from_wgs84, to_wgs84
 from lakecat_crawlers.geo.sphere import spherical_bounds
 from lakecat_crawlers.records import Box, ExtentRecord
@@ -60,9 +61,7 @@ def windows(extent: ExtentRecord, area: Box, mask: Any) -> list[Box] | None:
 def _parts(area: Box, mask: Any) -> Any:
     if mask is None:
         return shapely.make_valid([shapely.box(*half) for half in boxes.halves(boxes.normalized(area))])
-    parts = np.array([mask])
-    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
+    parts = single_parts([mask])
     return parts[~shapely.is_empty(parts)]
 
 

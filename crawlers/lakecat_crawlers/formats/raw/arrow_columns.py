@@ -1,6 +1,7 @@
 """An Arrow schema as fields with DuckDB's types, and the ranges of the columns in Arrow batches."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,13 +12,14 @@ from lakecat_crawlers.common.duck_types import NULL_TYPE, decimal_type
 from lakecat_crawlers.common.nested_columns import LIST, MAP, STRUCT, Path
 from lakecat_crawlers.formats.data_file import DataFile
 from lakecat_crawlers.formats.layout import Field, Schema, distinct_names
+from lakecat_crawlers.formats.number_types import INTEGER_TYPES
 from lakecat_crawlers.formats.protocol import FileSummary
 from lakecat_crawlers.formats.raw.limits import LARGEST_COUNTED, MOST_COLUMNS, is_read_whole, over_limit, require_depth
 from lakecat_crawlers.formats.raw.ranges import Measure, Range, leaves_and_pairs, most_degrees, summary_of
 
-_INTEGERS = {"int8": "TINYINT", "int16": "SMALLINT", "int32": "INTEGER", "int64": "BIGINT"}
+_DIGEST_BYTES = 8192
 # By the start of Arrow's own name for a type.
-_TYPES = {**_INTEGERS, **{f"u{name}": f"U{own}" for name, own in _INTEGERS.items()}, "null": NULL_TYPE}
+_TYPES = INTEGER_TYPES | {"null": NULL_TYPE}
 _TYPES |= {"bool": "BOOLEAN", "halffloat": "FLOAT", "float": "FLOAT", "double": "DOUBLE", "timestamp": "TIMESTAMP"}
 _TYPES |= {"date32": "DATE", "date64": "DATE", "time32": "TIME", "time64": "TIME", "duration": "INTERVAL"}
 _TYPES |= dict.fromkeys(("string", "large_string", "string_view"), "VARCHAR")
@@ -94,6 +96,11 @@ def _ranged(field: Field, values: Any, parent: Path) -> Iterator[tuple[Path, Any
         yield path, values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
     elif most_degrees(field.name) and re.match("DOUBLE|FLOAT|DECIMAL|.*INT(EGER)?$", field.type):
         yield path, values.cast(pa.float64(), safe=False)
+
+
+def tail_digest(file: DataFile) -> int:
+    """The end of a file tells one that was rewritten from one that was only touched."""
+    return zlib.crc32(file.read(max(0, file.size - _DIGEST_BYTES)))
 
 
 def plain(batch: Any) -> Any:

@@ -1,14 +1,11 @@
 """Arrow's own files and streams, Feather, and ORC. pyarrow reads them all."""
 
-import zlib
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from lakecat_crawlers.formats.data_file import DataFile, OtherFormatError
 from lakecat_crawlers.formats.protocol import FileSummary, Format, FormatTraits
-
-_DIGEST_BYTES = 8192
 
 
 class _Columnar(Format[DataFile]):
@@ -28,7 +25,7 @@ class _Columnar(Format[DataFile]):
         places = arrow_columns.worth_reading(file, schema)
         batches = self._batches(file, places or [0]) if schema and (places or row_count is None) else ()
         found = arrow_columns.summarise(schema, row_count, places, batches)
-        return found._replace(digest=zlib.crc32(file.read(max(0, file.size - _DIGEST_BYTES))))
+        return found._replace(digest=arrow_columns.tail_digest(file))
 
     def read(self, file: DataFile, columns: Sequence[str]) -> Iterator[Any]:
         from lakecat_crawlers.formats.raw import arrow_columns

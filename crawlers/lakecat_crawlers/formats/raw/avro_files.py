@@ -1,7 +1,6 @@
 """Avro's container files, through fastavro."""
 
 import json
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -12,7 +11,7 @@ from lakecat_crawlers.formats.data_file import DataFile
 from lakecat_crawlers.formats.layout import Field, Schema
 from lakecat_crawlers.formats.protocol import FileSummary, Format, FormatTraits
 
-_BATCH_RECORDS, _DIGEST_BYTES = 8192, 8192
+_BATCH_RECORDS = 8192
 # Iceberg's manifests, which lie about once their table has lost its metadata file.
 _LOG_FOLDER = "/metadata/"
 
@@ -53,7 +52,7 @@ class Avro(Format[DataFile]):
         places = arrow_columns.worth_reading(file, schema)
         batches = self.read(file, [schema[at].name for at in places]) if places else ()
         found = arrow_columns.summarise(schema, row_count, places, batches)
-        digest = zlib.crc32(file.read(max(0, file.size - _DIGEST_BYTES)))
+        digest = arrow_columns.tail_digest(file)
         return found._replace(is_exact=is_whole or end == file.size, digest=digest)
 
     def read(self, file: DataFile, columns: Sequence[str]) -> Iterator[Any]:
