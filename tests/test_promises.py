@@ -60,9 +60,17 @@ def test_a_released_catalog_opens_whole_and_can_be_written_to(packed):
     assert values(catalog, "SELECT dataset FROM search('migrated')") == ["city/land/parcels"]
     assert [rows(lakecat.open(path, as_of=last), query) for query in queries] == written
     assert lakecat.open("fresh.duckdb").merge(path).commits == len(written[STORED.index("commits")]) + 1
-    own = catalog.verify_history()
-    merged = lakecat.open("fresh.duckdb").verify_history(head=own.head)
-    assert (own.faults, merged.faults, merged.noted_unchanged) == ((), (), own.commits)
+    assert catalog.verify_history().faults == ()
+    assert catalog.verify_history() == lakecat.open("fresh.duckdb").verify_history()
+
+
+@pytest.mark.parametrize("packed", CATALOGS, ids=lambda path: path.name)
+def test_the_first_write_to_a_released_catalog_derives_all_that_a_merge_of_it_does(packed):
+    (merged := lakecat.open("merged.duckdb")).merge(path := unpacked(packed))
+    (upgraded := lakecat.open(path)).set("parcels", tags="migrated")
+    assert "volume_anomaly" in values(upgraded, "SELECT rule FROM findings")
+    for query in ("SELECT rule, dataset, column_name FROM findings", "FROM classifications"):
+        assert rows(upgraded, f"{query} ORDER BY ALL") == rows(merged, f"{query} ORDER BY ALL")
 
 
 def test_a_released_format_never_changes():

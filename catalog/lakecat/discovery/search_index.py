@@ -1,7 +1,6 @@
 """Keeps the search index up to date at the end of a write, for just the datasets that the write has touched."""
 
 from contextlib import nullcontext
-from datetime import UTC, datetime
 from math import ceil
 
 from lakecat.attributes import ATTRIBUTES
@@ -9,6 +8,7 @@ from lakecat.store import schema
 from lakecat.store.commit import Commit, Query
 from lakecat.store.focus import focused
 from lakecat.store.format import sql_text
+from lakecat.store.sealer import EPOCH
 
 _WORDS = (schema.DATASET, schema.FIELD, schema.ANNOTATION, schema.DECLARATION, schema.RESOLUTION, schema.FILE)
 _NUMBERS = (schema.MEASURE, schema.EXTENT, schema.FLOW, schema.QUERY_RUN)
@@ -76,7 +76,7 @@ def index(commit: Commit) -> None:
 
 def _update_entries(commit: Commit) -> None:
     # A purge rewords old rows in place.
-    since = datetime.fromtimestamp(0, UTC) if commit.is_erasing else commit.since
+    since = EPOCH if commit.is_erasing else commit.since
     _keep(commit, "search_subject", "search_subject", since=since)
     [(has_terms, has_new_terms)] = commit.rows(_TERMS, [since])
     if has_new_terms:

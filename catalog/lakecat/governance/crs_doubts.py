@@ -20,9 +20,9 @@ _LARGEST_LOCAL_DEGREES, _OFFSHORE_DEGREES, _ANTARCTIC = 10.0, 1.0, -60.0
 
 
 def derive_crs_doubts(commit: Commit) -> None:
-    if not commit.has_changed(schema.EXTENT):
+    if not (since := commit.changes_since(schema.EXTENT)):
         return
-    ids = [id_ for (id_,) in commit.rows(_CHANGED, [commit.since])]
+    ids = [id_ for (id_,) in commit.rows(_CHANGED, [since])]
     rows = [
         (id_, column, *doubt)
         for id_, column, crs, *edges in commit.rows(_EXTENTS, [ids])

@@ -10,9 +10,9 @@ DATASETS_AT_ONCE = 5000
 
 
 def derive_anomalies(commit: Commit) -> None:
-    if not commit.has_changed(*_FEEDS):
+    if not (since := commit.changes_since(*_FEEDS)):
         return
-    changed = [id_ for (id_,) in commit.rows(sql_text("derived/anomaly_subject"), {"since": commit.since})]
+    changed = [id_ for (id_,) in commit.rows(sql_text("derived/anomaly_subject"), {"since": since})]
     for start in range(0, len(changed), DATASETS_AT_ONCE):
         ids = changed[start : start + DATASETS_AT_ONCE]
         commit.rows("SET VARIABLE lakecat_judged = ?::BIGINT[]", [ids])

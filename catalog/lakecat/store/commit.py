@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lakecat.store import schema
 from lakecat.store.commit_kinds import CommitKind
 from lakecat.store.format import Connection, limit_memory
-from lakecat.store.sealer import Sealer
+from lakecat.store.sealer import EPOCH, Sealer
 from lakecat.store.tables import Kind, Subject, Table
 from lakecat_crawlers.common.credentials import without_credentials
 
@@ -46,7 +46,7 @@ class Commit:
 
     def __init__(self, connection: Connection, kind: CommitKind, arguments: Sequence[str], actor: str | None) -> None:
         self.connection = connection
-        self.change_count, self.is_derived, self.is_erasing = 0, False, False
+        self.change_count, self.is_derived, self.is_erasing, self.is_upgrade = 0, False, False, False
         self._entry = {"kind": kind.value, "command": command_of(kind, *arguments), "actor": actor}
         self.megabytes: int | None = None
         self._is_fast_forward = False
@@ -106,6 +106,13 @@ class Commit:
 
     def has_changed(self, *tables: Table) -> bool:
         return not self._changed.isdisjoint(tables)
+
+    def changes_since(self, *tables: Table) -> datetime | None:
+        """The time from which a derivation must read these tables' changes, or None if they have none.
+
+        After an upgrade it reads them all, since the older release derived less from the same facts.
+        """
+        return EPOCH if self.is_upgrade else self.since if self.has_changed(*tables) else None
 
     def mark_changed(self, *tables: Table) -> None:
         """Have all that follows from these tables derived again."""

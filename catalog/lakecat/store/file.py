@@ -136,11 +136,12 @@ class CatalogFile:
             if draft.is_new:
                 blank.copy_to(draft.path)
             with format.attach(draft.path, "READ_WRITE", may_open) as connection:
-                format.migrate(connection, format.version_of(connection, self.path))
+                format.migrate(connection, version := format.version_of(connection, self.path))
                 connection.begin()
                 if draft.is_new:
                     format.give_new_id(connection)
                 commit = Commit(connection, kind, arguments, actor or current_actor())
+                commit.is_upgrade = not format.is_current(version)
                 yield commit
                 if not commit.has_changes:
                     return

@@ -8,7 +8,7 @@ from lakecat.store.chain import Reason, Unsealed
 from lakecat.store.commit_digests import digests_of
 from lakecat.store.format import DATABASE, Connection
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNSEEN = """SELECT commit_id::VARCHAR FROM {other}.lakecat_store.commit_log
     ANTI JOIN lakecat_store.commit_log USING (commit_id)"""
 _TAKE_SEALS = "INSERT INTO lakecat_store.seal FROM {other}.lakecat_store.seal ANTI JOIN lakecat_store.seal USING (hash)"
@@ -64,4 +64,4 @@ class Sealer:
 
 
 def _microseconds(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(microseconds=1)
+    return (time - EPOCH) // timedelta(microseconds=1)

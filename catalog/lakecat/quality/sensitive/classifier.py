@@ -52,9 +52,9 @@ def named(dataset: str, columns: Iterable[tuple[str, str | None]]) -> tuple[dict
 
 
 def classify(commit: Commit) -> None:
-    if not commit.has_changed(schema.FIELD, schema.DATASET, schema.SAMPLED_CLASS, schema.ANNOTATION):
+    if not (since := commit.changes_since(schema.FIELD, schema.DATASET, schema.SAMPLED_CLASS, schema.ANNOTATION)):
         return
-    if not (ids := [id_ for (id_,) in commit.rows(_CHANGED, {"since": commit.since})]):
+    if not (ids := [id_ for (id_,) in commit.rows(_CHANGED, {"since": since})]):
         return
     columns = defaultdict(list)
     for id_, dataset, column, data_type in commit.rows(_LIKELY, [ids, by_name.LIKELY_NAME]):
