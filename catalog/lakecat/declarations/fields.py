@@ -1,7 +1,7 @@
 """The building blocks of the YAML's models."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, model_validator
 
@@ -59,3 +59,4 @@ Text = Annotated[Address, AfterValidator(name_without_credentials)]
 Prose = Annotated[_Filled, AfterValidator(values.without_credentials)]
 Texts = Annotated[list[Text], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
 Seconds = Annotated[float, BeforeValidator(checked(values.duration_seconds), json_schema_input_type=str)]
+Severity = Literal["info", "warning", "error"]

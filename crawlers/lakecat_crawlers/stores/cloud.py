@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 from lakecat_crawlers.common.retries import PassingError
 from lakecat_crawlers.records import DEFAULT_TIME_LIMIT, LocationError, SourceError
 from lakecat_crawlers.stores.locations import Uri, canonical_uri, shown
-from lakecat_crawlers.stores.object_storage import ObjectStorage
+from lakecat_crawlers.stores.object_storage import ObjectStorage, why_no_answer
 from lakecat_crawlers.stores.remote_files import AbsentError, OutdatedError
 from lakecat_crawlers.stores.signed_urls import ADDRESS
 from lakecat_crawlers.stores.storage import ArchivedError, CredentialsError, Entry, OutageError, StorageError
@@ -123,12 +123,7 @@ class CloudStorage(ObjectStorage):
             )
         if _NO_RANGES in text:
             return "it is stored with a Content-Encoding, so it cannot be read in parts. Upload it without one"
-        server = shown(self._server)
-        if "certificate" in text.lower():
-            return f"the certificate of {server} is not trusted. Set SSL_CERT_FILE to the certificate file of its CA"
-        if re.search("timed? ?out", text, re.IGNORECASE) and "connect" not in text.lower():
-            return f"no answer from {server} within {self._silence_limit:g} s. Check the network, or raise --time-limit"
-        return f"no usable answer from {server}. Check that address and the network"
+        return why_no_answer(error, shown(self._server), self._silence_limit, "SSL_CERT_FILE", "that address")
 
     def _advice_on(self, code: str, status: int) -> str:
         if "skip_signature" in self._config and (status in _NOT_PUBLIC or code in _NOT_PUBLIC):

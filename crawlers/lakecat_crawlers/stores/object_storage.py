@@ -1,5 +1,6 @@
 """Lists and reads any object store that obstore has a client for."""
 
+import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -174,3 +175,13 @@ def _folders_of(entries: Iterable[Entry]) -> set[str]:
         while (folder := folder.rpartition("/")[0]) and folder not in folders:
             folders.add(folder)
     return folders
+
+
+def why_no_answer(error: Exception, server: str, seconds: float, ca_variable: str, address_setting: str) -> str:
+    """Explains a failure in which no HTTP answer came. The error's own text may quote a secret."""
+    text = str(error).lower()
+    if "certificate" in text:
+        return f"the certificate of {server} is not trusted. Set {ca_variable} to the certificate file of its CA"
+    if re.search("timed? ?out", text) and "connect" not in text:
+        return f"no answer from {server} within {seconds:g} s. Check the network, or raise --time-limit"
+    return f"no usable answer from {server}. Check the network and {address_setting}"

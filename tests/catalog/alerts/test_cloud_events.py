@@ -21,7 +21,7 @@ from helpers import apply, everything_stored, rows, run, run_json, value, values
 from kafka_cluster import Cluster
 from lakecat.alerts import backlog, json_lines, sinks, streams
 from lakecat.alerts.cloud_events import EventSource, Place
-from lakecat.governance.project_file import Channel
+from lakecat.governance.channel_settings import Channel
 from lakecat.store import swap
 from prebuilt import prebuilt
 

@@ -14,11 +14,12 @@ import pytest
 import lakecat
 from helpers import rows, run_json, values
 from lakecat.cells import json_value
+from lakecat.sort_orders import SORT_ORDERS
 from serving import Server
 from town import FORMULA, MARKUP, NEIGHBOURS, ODD_NAME
 
 pytest.importorskip("starlette")
-from lakecat.web.api import ROUTES, listings
+from lakecat.web.api import ROUTES
 
 ROOT = Path(__file__).parents[3]
 ODD = f"lake/odd/{ODD_NAME}"
@@ -30,7 +31,7 @@ def test_every_route_is_documented():
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
-@pytest.mark.parametrize("view", listings.ORDERS)
+@pytest.mark.parametrize("view", SORT_ORDERS)
 def test_a_listing_is_its_view(site, view):
     relation = site.catalog.sql(f"FROM {view}")
     answer = site.ask(view, limit=10_000)

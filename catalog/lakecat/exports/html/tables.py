@@ -8,6 +8,7 @@ from lakecat.discovery.sections import other_attributes
 from lakecat.discovery.snippets import all_snippets
 from lakecat.exports.html.document import Table
 from lakecat.lineage import causes
+from lakecat.sort_orders import SORT_ORDERS
 from lakecat.store.format import Connection, sql_text
 from lakecat_crawlers.common import licenses
 
@@ -28,25 +29,20 @@ _CUT = """
     SELECT listed.* EXCLUDE (place, places), CASE place WHEN last_place THEN places - place ELSE 0 END AS left_out
     FROM listed JOIN cut ON place <= last_place
     ORDER BY {order}"""
-_BY_SEVERITY = "list_position(['error', 'warning', 'info'], severity)"
-_BY_FRESHNESS = "list_position(['stale', 'empty_run', 'late', 'unchecked', 'fresh'], status)"
 
-# Lists are in the order that the server gives them.
+
+def _in_order(view: str, condition: str = "true") -> str:
+    """As the server lists it."""
+    return f"FROM {view} WHERE {condition} ORDER BY {SORT_ORDERS[view]}, COLUMNS(*)"
+
+
+_LISTED = ("datasets", "freshness", "findings", "dataset_notes", "coverage", "profiles", "spatial_extents")
 _WHOLE = {
-    "datasets": "FROM datasets ORDER BY name",
+    **{view: _in_order(view) for view in (*_LISTED, "terms", "term_links")},
+    "failures": _in_order("failures", "depth = 0"),
+    "check_results": _in_order("check_results", "is_latest"),
     "sources": "SELECT name, last_crawl_status FROM sources",
-    "freshness": f"FROM freshness ORDER BY {_BY_FRESHNESS}, score, dataset",
-    "findings": f"FROM findings ORDER BY {_BY_SEVERITY}, rule, dataset, column_name, message",
-    "failures": "FROM failures WHERE depth = 0 ORDER BY dataset, rule, message",
-    "dataset_notes": "FROM dataset_notes ORDER BY written_at DESC",
-    "coverage": "FROM coverage ORDER BY NOT is_total, domain NULLS LAST",
-    "check_results": """FROM check_results WHERE is_latest
-        ORDER BY list_position(['failed', 'error', 'warning'], status), checked_at DESC, check_name, column_name""",
-    "profiles": "FROM profiles ORDER BY dataset, column_name",
     "relationships": "FROM relationships ORDER BY dataset, list_position(['primary', 'unique'], kind), column_names",
-    "spatial_extents": "FROM spatial_extents ORDER BY dataset, NOT is_primary, column_name",
-    "terms": "FROM terms ORDER BY name",
-    "term_links": "FROM term_links ORDER BY term, dataset, column_name",
     "people": "FROM lakecat_store.person_called ORDER BY spelling",
     "search_places": "FROM lakecat_store.search_place ORDER BY place",
     "small_words": "FROM lakecat_store.search_small_words",
@@ -64,11 +60,7 @@ _WRITTEN = """
 # Each with what there is a list for, and its order.
 _LONG = {
     "files": ("SELECT dataset, uri, row_count, size_bytes, modified_at FROM files", "dataset", "dataset, uri"),
-    "partitions": (
-        "FROM partitions",
-        "dataset",
-        "dataset, [(TRY_CAST(v AS DOUBLE), v) FOR v IN map_values(partition_values)] DESC",
-    ),
+    "partitions": ("FROM partitions", "dataset", SORT_ORDERS["partitions"]),
     "arrivals": ("SELECT dataset, arrived_at FROM arrivals", "dataset", "dataset, arrived_at DESC"),
     "sizes": ("SELECT dataset, measured_at, row_count FROM size_history", "dataset", "dataset, measured_at DESC"),
     "written": (_WRITTEN, "dataset", "dataset, modified_at DESC"),

@@ -2,6 +2,7 @@
 
 from starlette.routing import Route
 
+from lakecat.sort_orders import SORT_ORDERS
 from lakecat.web.api import datasets, editing, lineage, listings, overview, search, sql
 from lakecat.web.api.request import endpoint
 
@@ -21,7 +22,7 @@ _ANSWERS = {
     "/hubs": lineage.hubs,
     "/impact": lineage.impact,
     "/why": lineage.why,
-    **{f"/{view}": listings.listing(view) for view in listings.ORDERS if view != "changes"},
+    **{f"/{view}": listings.listing(view) for view in SORT_ORDERS if view != "changes"},
 }
 ROUTES = [
     *(Route(f"/api/v1{path}", endpoint(answer)) for path, answer in _ANSWERS.items()),

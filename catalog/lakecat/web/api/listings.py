@@ -9,36 +9,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from lakecat.api.core import full_name
+from lakecat.sort_orders import SORT_ORDERS
 from lakecat.web.api.request import PAGING, ApiRequest, Row, endpoint, is_among
 
-# The rest of the columns follow these, so that pages never overlap.
-ORDERS = {
-    "sources": "name",
-    "datasets": "name",
-    "columns": "dataset, parent NULLS FIRST, position",
-    "column_stats": "dataset, column_name",
-    "profiles": "dataset, column_name",
-    "files": "dataset, uri",
-    "partitions": "dataset, [(TRY_CAST(v AS DOUBLE), v) FOR v IN map_values(partition_values)] DESC",
-    "spatial_extents": "dataset, NOT is_primary",
-    "freshness": "list_position(['stale', 'empty_run', 'late', 'unchecked', 'fresh'], status), score, dataset",
-    "schema_changes": "changed_at DESC",
-    "check_results": "list_position(['failed', 'error', 'warning'], status), checked_at DESC",
-    "findings": "list_position(['error', 'warning', 'info'], severity), rule, dataset",
-    "failures": "dataset, depth, failed_dataset, rule",
-    "dataset_notes": "written_at DESC",
-    "classifications": "dataset, column_name, confidence DESC",
-    "coverage": "NOT is_total, domain NULLS LAST",
-    "sensitive_columns": "dataset, column_name",
-    "terms": "name",
-    "term_links": "term, dataset",
-    "jobs": "name",
-    "job_runs": "coalesce(started_at, ended_at) DESC",
-    "crawl_runs": "started_at DESC",
-    "crawl_problems": "source, uri",
-    "commits": "committed_at DESC",
-    "changes": "committed_at DESC",
-}
 _FILTER_TYPES = ("VARCHAR", "BOOLEAN", "UUID", "VARCHAR[]")
 
 
@@ -57,7 +30,8 @@ def listing(view: str, *, is_limited: bool = False) -> Callable[[ApiRequest], Ro
                 )
             elif values:
                 rows = rows.filter(is_among(column, values))
-        order = ", ".join([ORDERS[view], *(f'"{name}"' for name in rows.columns)])
+        # The rest of the columns follow, so that pages never overlap.
+        order = ", ".join([SORT_ORDERS[view], *(f'"{name}"' for name in rows.columns)])
         return request.page_of(rows.order(order), is_limited=is_limited)
 
     return answer

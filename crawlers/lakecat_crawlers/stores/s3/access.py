@@ -11,6 +11,8 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from lakecat_crawlers.records import DEFAULT_TIME_LIMIT, SourceError
+from lakecat_crawlers.stores.locations import shown
+from lakecat_crawlers.stores.object_storage import why_no_answer
 from lakecat_crawlers.stores.storage import ArchivedError, CredentialsError, OutageError, StorageError
 
 if TYPE_CHECKING:
@@ -169,12 +171,7 @@ def explained(error: Exception, access: Access) -> str:
     if status := _STATUS.search(text):
         advice = _advice_if_denied(text, access) if status[1] == "403" else "Try again"
         return f"S3 answered with status {status[1]}. {advice}"
-    server = re.sub(r"//[^/]*@", "//", access.endpoint or "S3")
-    if "certificate" in text.lower():
-        return f"the certificate of {server} is not trusted. Set AWS_CA_BUNDLE to the certificate file of its CA"
-    if re.search("timed? ?out", text, re.IGNORECASE) and "connect" not in text.lower():
-        return f"no answer from {server} within {access.time_limit:g} s. Check the network, or raise --time-limit"
-    return f"no usable answer from {server}. Check the network and AWS_ENDPOINT_URL"
+    return why_no_answer(error, shown(access.endpoint or "S3"), access.time_limit, "AWS_CA_BUNDLE", "AWS_ENDPOINT_URL")
 
 
 def _advice_if_denied(text: str, access: Access) -> str:
