@@ -9,9 +9,13 @@ of_columns AS (
 width AS (
     SELECT
         dataset_id, count(*) AS column_count,
-        bit_or(1::UHUGEINT << (md5_number(lower(column_name)) % 127)::UHUGEINT) AS column_bits
-    FROM lakecat_store.field SEMI JOIN temp.search_subject USING (dataset_id)
-    WHERE valid_to IS NULL AND parent IS NULL AND lakecat_store.in_focus(dataset_id)
+        -- The name's MD5 modulo 127. It is taken by halves, since dividing 128 bits is fifty times as slow.
+        bit_or(1::UHUGEINT << (md5_number_lower(name) % 127 * 2 + md5_number_upper(name) % 127) % 127) AS column_bits
+    FROM (
+        SELECT dataset_id, lower(column_name) AS name
+        FROM lakecat_store.field SEMI JOIN temp.search_subject USING (dataset_id)
+        WHERE valid_to IS NULL AND parent IS NULL AND lakecat_store.in_focus(dataset_id)
+    )
     GROUP BY dataset_id
 ),
 -- Each job that reads a dataset is one use of it, or as many as the query log has.

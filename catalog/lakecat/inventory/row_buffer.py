@@ -10,7 +10,7 @@ from lakecat.inventory.dataset_rows import Row, rows_of
 from lakecat.inventory.sources import Source
 from lakecat_crawlers.records import DatasetRecord, SourceError
 
-ROWS_IN_A_BATCH = 60_000
+ROWS_IN_A_BATCH = 150_000
 # Rows by dataset id and then by table. They are plain tuples, which are quicker to pickle than a crawler's records.
 Batch = dict[int, dict[str, list[Row]]]
 

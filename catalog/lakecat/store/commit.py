@@ -138,11 +138,12 @@ class Commit:
         condition, values = _condition(scope)
         self._check_staged(table, condition, values)
         is_same, is_open = sameness(columns, "stored", "staged"), f"valid_to IS NULL AND {condition}"
-        self._close(table, f"{condition} AND NOT EXISTS (FROM {_STAGE} WHERE {is_same})", values)
-        new = f"""SELECT staged.*, ? AS valid_from
-            FROM {_STAGE} ANTI JOIN (FROM {table} WHERE {is_open}) AS stored ON {is_same}
-            ORDER BY staged.rowid"""
-        self.change_count += self.insert(table, Query(new, [self.committed_at, *values]))
+        new = Query(f"SELECT staged.*, ? AS valid_from FROM {_STAGE}", [self.committed_at])
+        if self.rows(f"SELECT 1 FROM {table} WHERE {is_open} LIMIT 1", values):  # a first crawl has nothing to compare
+            self._close(table, f"{condition} AND NOT EXISTS (FROM {_STAGE} WHERE {is_same})", values)
+            unless_stored = f"ANTI JOIN (FROM {table} WHERE {is_open}) AS stored ON {is_same} ORDER BY staged.rowid"
+            new = Query(f"{new.sql} {unless_stored}", [self.committed_at, *values])
+        self.change_count += self.insert(table, new)
 
     def append(self, table: Table, rows: Rows | Query) -> None:
         """Add the events whose keys are new."""
@@ -210,7 +211,8 @@ class Commit:
 
     def _check_staged(self, table: Table, condition: str, values: list[Any]) -> None:
         """The tables have no primary keys, which would triple the file, so the writer checks keys itself."""
-        repeats = f"count(*) - count(DISTINCT row({', '.join(table.key)}))" if table.key else "0"
+        distinct = f"SELECT count(*) FROM (SELECT DISTINCT {', '.join(table.key)} FROM {_STAGE})"
+        repeats = f"count(*) - ({distinct})" if table.key else "0"
         query = f"SELECT {repeats}, count(*) FILTER (({condition}) IS NOT true) FROM {_STAGE}"
         [(repeated, outside)] = self.rows(query, values)
         if repeated:

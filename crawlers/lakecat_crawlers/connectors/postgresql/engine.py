@@ -110,9 +110,14 @@ class PostgreSQL(Engine):
             raise
 
     def catalog_rows(self, query: str, values: Any = None, *settings: str) -> Rows:
+        with self._reading_catalog(*settings) as cursor:
+            return cursor.execute(query, values).fetchall()
+
+    @contextmanager
+    def _reading_catalog(self, *settings: str) -> Iterator["psycopg.Cursor[Any]"]:
         try:
             with self._transaction(engine.CATALOG_SECONDS, "jit = off", *settings):
-                return self._connection.cursor(row_factory=namedtuple_row).execute(query, values).fetchall()
+                yield self._connection.cursor(row_factory=namedtuple_row)
         except psycopg.Error as error:
             # A table was locked or dropped just now, and the next attempt will see that.
             is_race = isinstance(error, errors.LockNotAvailable | errors.InternalError_ | errors.UndefinedTable)
@@ -193,10 +198,13 @@ class PostgreSQL(Engine):
         }
         if not tables:
             return []
-        details = self.catalog_rows(_DETAILS, {"tables": list(tables)}, "enable_nestloop = off", "work_mem = '32MB'")
         types = column_types.Types(self.catalog_rows(column_types.QUERY))
-        for row in details:
-            self._describe(tables[row.oid], row, types)
+        with self._reading_catalog("enable_nestloop = off", "work_mem = '32MB'") as cursor:
+            rows = cursor.stream(_DETAILS, {"tables": list(tables)})
+            with closing(rows):
+                shapes = {row.oid: self._describe(tables[row.oid], row, types) for row in rows}
+        for oid, own in shapes.items():  # this looks up CRSs, so it must wait until the connection is free
+            tables[oid].geometries = [self._postgis.declared(*one) for one in own]
         views = [
             oid for oid, table in tables.items() if table.native_kind.endswith("view") and not table.why_unreadable
         ]
@@ -211,17 +219,18 @@ class PostgreSQL(Engine):
                 )
         return list(tables.values())
 
-    def _describe(self, table: Table, row: Any, types: column_types.Types) -> None:
+    def _describe(self, table: Table, row: Any, types: column_types.Types) -> list[tuple[str, str | None, int]]:
+        """Fills in the table. Returns the name, type and type modifier of each PostGIS column."""
         if row.is_locked or row.is_allowed is None:
             table.why_unreadable = engine.LOCKED if row.is_locked else engine.DROPPED
-            return
+            return []
         table.why_unreadable, table.why_no_rows = None, None if row.is_allowed else engine.DENIED
         table.description, table.size_bytes, table.estimated_rows = row.description, row.size_bytes, row.estimated_rows
         table.counters, table.state = row.counters, row.counters and row.state
         table.children = [tuple(levels) for levels in row.children or ()]
         if not row.relispopulated:
             self._unfilled.add(table.levels)
-        names = {}
+        names, shapes = {}, []
         columns = sorted(zip(*row.columns or (), strict=True))
         for number, name, oid, modifier, native, is_nullable, default, description in columns:
             names[number], shape = name, types.column(oid, modifier)
@@ -229,11 +238,12 @@ class PostgreSQL(Engine):
             table.columns.append(Column(name, shape.type, is_nullable, shape.children, native, default, description))
             kind, modifier = types.underlying(oid, modifier)
             if kind in postgis.TYPES:
-                table.geometries.append(self._postgis.declared(name, kind, modifier))
+                shapes.append((name, kind, modifier))
         table.partition_keys = [names[number] for number in row.partition_numbers or () if number]
         for kind, name, numbers, schema, target, others in row.keys or ():
             own = [names[number] for number in numbers]
             table.keys.append(KeyRecord(_KEY_KINDS[kind], name, own, target and dotted(schema, target), None, others))
+        return shapes
 
     def count(self, table: Table) -> engine.Content:
         return engine.Content(0) if table.levels in self._unfilled else super().count(table)

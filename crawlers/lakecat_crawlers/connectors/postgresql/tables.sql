@@ -35,27 +35,10 @@ blocked AS (
     JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
     JOIN locked ON locked.oid = refobjid AND refclassid = 'pg_class'::regclass
 ),
-part AS (
-    SELECT
-        root, part.oid, part.reltuples, part.relfilenode,
-        pg_stat_get_tuples_inserted(part.oid) + pg_stat_get_tuples_updated(part.oid) AS written,
-        pg_stat_get_tuples_deleted(part.oid) AS deleted, pg_stat_get_live_tuples(part.oid) AS live,
-        pg_relation_size(part.oid) AS heap_bytes, pg_total_relation_size(part.oid) AS total_bytes
-    FROM member JOIN pg_class AS part ON part.oid = member.part
-    WHERE part.relkind IN ('r', 'm') AND root NOT IN (SELECT root FROM blocked)
-    OFFSET 0
-),
-measure AS (
-    SELECT
-        root, sum(total_bytes)::bigint AS size_bytes, json_object_agg(oid, written) AS counters,
-        md5(string_agg(concat_ws(' ', relfilenode, written, deleted, heap_bytes), ',' ORDER BY oid)) AS state,
-        -- reltuples is -1 until the first ANALYZE, and the live count starts again at a reset of the statistics.
-        -- A compressed chunk of a hypertable has an empty heap, and keeps its reltuples.
-        CASE WHEN bool_and(heap_bytes = 0 OR reltuples >= 0 OR live > 0)
-            AND root NOT IN (SELECT root FROM with_foreign_part) THEN
-            sum(CASE WHEN reltuples > 0 THEN reltuples::bigint WHEN heap_bytes = 0 THEN 0 ELSE live END)::bigint
-        END AS estimated_rows
-    FROM part
+heap AS (
+    SELECT root, array_agg(oid) AS oids, array_agg(reltuples) AS tuples, array_agg(relfilenode) AS files
+    FROM member JOIN pg_class ON pg_class.oid = member.part
+    WHERE relkind IN ('r', 'm') AND root NOT IN (SELECT root FROM blocked)
     GROUP BY root
 ),
 -- An array for each property of the columns, in any order. That takes half the time of a sorted JSON array for each column.
@@ -104,7 +87,8 @@ table_key AS (
     GROUP BY root
 )
 SELECT
-    pg_class.oid::bigint AS oid, description, columns, keys, size_bytes, estimated_rows, state, relispopulated, children,
+    pg_class.oid::bigint AS oid, description, columns, keys, size_bytes, state, relispopulated, children,
+    CASE WHEN pg_class.oid NOT IN (SELECT root FROM with_foreign_part) THEN stored_rows END AS estimated_rows,
     -- A standby counts no writes.
     CASE WHEN current_setting('track_counts')::boolean AND NOT pg_is_in_recovery() THEN counters END AS counters,
     partattrs::int2[] AS partition_numbers,
@@ -116,5 +100,24 @@ LEFT JOIN pg_partitioned_table ON partrelid = pg_class.oid
 LEFT JOIN field ON field.root = pg_class.oid
 LEFT JOIN table_key ON table_key.root = pg_class.oid
 LEFT JOIN child ON child.root = pg_class.oid
-LEFT JOIN measure ON measure.root = pg_class.oid
+LEFT JOIN heap ON heap.root = pg_class.oid
+-- Sizes take most of the time. Asked row by row, they let the client work on one table while the server measures the next.
+CROSS JOIN LATERAL (
+    SELECT
+        sum(total_bytes)::bigint AS size_bytes, json_object_agg(oid, written) AS counters,
+        md5(string_agg(concat_ws(' ', relfilenode, written, deleted, heap_bytes), ',' ORDER BY oid)) AS state,
+        -- reltuples is -1 until the first ANALYZE, and the live count starts again at a reset of the statistics.
+        -- A compressed chunk of a hypertable has an empty heap, and keeps its reltuples.
+        CASE WHEN bool_and(heap_bytes = 0 OR reltuples >= 0 OR live > 0) THEN
+            sum(CASE WHEN reltuples > 0 THEN reltuples::bigint WHEN heap_bytes = 0 THEN 0 ELSE live END)::bigint
+        END AS stored_rows
+    FROM (
+        SELECT
+            *, pg_stat_get_tuples_inserted(oid) + pg_stat_get_tuples_updated(oid) AS written,
+            pg_stat_get_tuples_deleted(oid) AS deleted, pg_stat_get_live_tuples(oid) AS live,
+            pg_relation_size(oid) AS heap_bytes, pg_total_relation_size(oid) AS total_bytes
+        FROM unnest(oids, tuples, files) AS part (oid, reltuples, relfilenode)
+        OFFSET 0
+    ) AS part
+) AS measure
 WHERE pg_class.oid = ANY (%(tables)s::oid[])
