@@ -221,7 +221,8 @@ CREATE TABLE lakecat_store.stream_position (
 -- too large has is_stored false, and no other rows.
 CREATE TABLE lakecat_store.closure_graph (graph VARCHAR NOT NULL, edge_count BIGINT NOT NULL, is_stored BOOLEAN NOT NULL);
 CREATE TABLE lakecat_store.closure_node (
-    graph VARCHAR NOT NULL, node INTEGER NOT NULL, block INTEGER NOT NULL, dataset_id BIGINT NOT NULL, column_name VARCHAR
+    graph VARCHAR NOT NULL, node INTEGER NOT NULL, block INTEGER NOT NULL, component BIGINT NOT NULL,
+    dataset_id BIGINT NOT NULL, column_name VARCHAR
 );
 CREATE TABLE lakecat_store.closure_block (
     graph VARCHAR NOT NULL, node INTEGER NOT NULL, depth INTEGER NOT NULL, block INTEGER NOT NULL, bits UBIGINT NOT NULL

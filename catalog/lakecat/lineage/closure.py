@@ -2,10 +2,12 @@
 
 Nodes are numbered so that those which are reached together have numbers that are close, and each 64 numbers make a
 block. A stored row has a node, a depth, a block, and a bit for each node of that block which it reaches at that depth.
+Each connected component is known by a digest of its edges, and is walked again only when that changes.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count, filterfalse
 
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, Rows
@@ -35,7 +37,7 @@ _NUMBER_EDGES = """
         SELECT downstream_id, downstream_column FROM temp.graph_edge
     );
     CREATE OR REPLACE TEMP TABLE graph_step AS
-    SELECT above.id AS parent, below.id AS child
+    SELECT above.id AS parent, below.id AS child, md5_number_lower(to_json(graph_edge)) AS digest
     FROM temp.graph_edge
     JOIN temp.graph_node AS above
         ON above.dataset_id = upstream_id AND above.column_name IS NOT DISTINCT FROM upstream_column
@@ -63,8 +65,10 @@ _STEP = f"""
     FROM next LEFT JOIN known USING (node, block)
     WHERE new_bits != 0
     ORDER BY ~new_bits = 0, node, block  -- full blocks compress well if they are together"""
-_NODES = f"""SELECT ? AS graph, node, node // {_BLOCK} AS block, dataset_id, column_name
+_NODES = f"""SELECT ? AS graph, node, node // {_BLOCK} AS block, component, dataset_id, column_name
     FROM temp.graph_node JOIN temp.graph_order USING (id) ORDER BY node"""
+_KEPT = """SELECT list(DISTINCT component), list(node), (SELECT count(*) FROM lakecat_store.closure_block WHERE graph = $1)
+    FROM lakecat_store.closure_node WHERE graph = $1"""
 _DROP = "DROP TABLE graph_edge; DROP TABLE graph_node; DROP TABLE graph_step; DROP TABLE IF EXISTS reached"
 
 
@@ -73,31 +77,45 @@ def derive_closures(commit: Commit) -> None:
     for graph, (table, edges) in _GRAPHS.items():
         if graph in states and not commit.has_changed(table):
             continue
-        [(count,)] = commit.rows(f"SELECT count(*) FROM ({edges})")
+        [(edge_count,)] = commit.rows(f"SELECT count(*) FROM ({edges})")
         count_before, was_stored = states.get(graph, (0, True))
         # To find out again that a graph is too large would cost each write seconds.
-        if was_stored or count < 0.9 * count_before:
-            for stored in (schema.CLOSURE_NODE, schema.CLOSURE_BLOCK):
-                commit.remove(stored, {"graph": graph})
-            is_stored = not count or _store(commit, graph, edges)
-            state = Rows.one(graph=graph, edge_count=count, is_stored=is_stored)
+        if was_stored or edge_count < 0.9 * count_before:
+            is_stored = not edge_count or _store(commit, graph, edges)
+            if not (edge_count and is_stored):
+                _keep_only(commit, graph, [])
+            state = Rows.one(graph=graph, edge_count=edge_count, is_stored=is_stored)
             commit.replace(schema.CLOSURE_GRAPH, {"graph": graph}, state)
 
 
 def _store(commit: Commit, graph: str, edges: str) -> bool:
-    order = _ordered(commit.rows(_NUMBER_EDGES.format(edges=edges)))
-    commit.temporary("graph_order", "node INTEGER, id INTEGER", enumerate(order))
-    if is_whole := _walk(commit):
+    components = _components(commit.rows(_NUMBER_EDGES.format(edges=edges)))
+    _keep_only(commit, graph, list(components))
+    [(kept, taken, kept_rows)] = commit.rows(_KEPT, [graph])
+    for digest in kept or ():
+        del components[digest]
+    nodes = ((id_, digest) for digest, ids in components.items() for id_ in ids)
+    free_numbers = filterfalse(set(taken or ()).__contains__, count())
+    numbered = ((number, *node) for node, number in zip(nodes, free_numbers, strict=False))
+    commit.temporary("graph_order", "node INTEGER, id INTEGER, component BIGINT", numbered)
+    if is_whole := _walk(commit, room=MOST_ROWS - kept_rows):
         commit.insert(schema.CLOSURE_NODE, Query(_NODES, [graph]))
         commit.insert(schema.CLOSURE_BLOCK, Query("SELECT ? AS graph, * FROM temp.reached WHERE depth > 0", [graph]))
     commit.rows(_DROP)
     return is_whole
 
 
-def _walk(commit: Commit) -> bool:
+def _keep_only(commit: Commit, graph: str, components: list[int]) -> None:
+    commit.delete(
+        schema.CLOSURE_NODE, "graph = ? AND component NOT IN (SELECT unnest(?::BIGINT[]))", [graph, components]
+    )
+    kept_nodes = f"SELECT node FROM {schema.CLOSURE_NODE} WHERE graph = $1"
+    commit.delete(schema.CLOSURE_BLOCK, f"graph = $1 AND node NOT IN ({kept_nodes})", [graph])
+
+
+def _walk(commit: Commit, room: int) -> bool:
     """A breadth-first search from all nodes at once. Returns whether it ended within the limits."""
     commit.rows(_START)
-    room = MOST_ROWS
     for depth in range(1, MOST_DEPTH + 2):
         # One step through a hub can be larger than all the rest.
         [(candidates,)] = commit.rows(f"SELECT count(*) FROM {_JOINED.format(depth=depth)}")
@@ -109,20 +127,23 @@ def _walk(commit: Commit) -> bool:
     return False
 
 
-def _ordered(edges: Sequence[tuple[int, int]]) -> list[int]:
-    """By connected part, then by distance from the sources, and then with neighbours together."""
+def _components(edges: Sequence[tuple[int, int, int]]) -> dict[int, list[int]]:
+    """The nodes of each, by its digest. They are in order of distance from the sources, with neighbours together."""
     children: dict[int, list[int]] = defaultdict(list)
     neighbours: dict[int, list[int]] = defaultdict(list)
-    for parent, child in edges:
+    digests: Counter[int] = Counter()
+    for parent, child, digest in edges:
         children[parent].append(child)
         neighbours[parent].append(child)
         neighbours[child].append(parent)
-    levels = _distances(neighbours.keys() - {child for _, child in edges}, children)
-    order: dict[int, None] = {}
+        digests[child] += digest
+    levels = _distances(neighbours.keys() - digests.keys(), children)
+    components, seen = {}, set[int]()
     for node in neighbours:
-        if node not in order:
-            order |= dict.fromkeys(sorted(_distances([node], neighbours), key=lambda one: levels.get(one, 0)))
-    return list(order)
+        if node not in seen:
+            seen.update(nodes := sorted(_distances([node], neighbours), key=lambda one: levels.get(one, 0)))
+            components[sum(digests[one] for one in nodes) % 2**63] = nodes
+    return components
 
 
 def _distances(starts: Iterable[int], links: Mapping[int, Sequence[int]]) -> dict[int, int]:

@@ -49,6 +49,19 @@ def test_a_graph_with_cycles_and_many_blocks_now_and_in_the_past(catalog):
     assert closures(lakecat.open(catalog.path, as_of=then)) == first
 
 
+def test_only_the_components_that_change_are_stored_again(catalog):
+    chance, names = random.Random(3), [f"t{n}" for n in range(60)]
+    ingest(catalog, *(job(f"still{n + 1}", [f"still{n}"]) for n in range(5)))
+    untouched = """SELECT graph, node, dataset_id, column_name
+        FROM lakecat_store.closure_node JOIN lakecat_store.valid_name USING (dataset_id)
+        WHERE dataset LIKE '%still%' ORDER BY ALL"""
+    before = rows(catalog, untouched)
+    for _ in range(8):  # components come, join and split
+        ingest(catalog, *(job(name, [chance.choice(names)]) for name in chance.sample(names, 12)))
+        assert closures(catalog) == expected(catalog)
+    assert rows(catalog, untouched) == before != []
+
+
 @pytest.mark.parametrize("limit", ["MOST_ROWS", "MOST_DEPTH"])
 def test_past_a_limit_the_views_walk_until_the_graph_has_shrunk(catalog, monkeypatch, limit):
     monkeypatch.setattr(closure, limit, {"MOST_ROWS": 40, "MOST_DEPTH": 5}[limit])
