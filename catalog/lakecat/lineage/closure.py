@@ -67,7 +67,8 @@ _STEP = f"""
     ORDER BY ~new_bits = 0, node, block  -- full blocks compress well if they are together"""
 _NODES = f"""SELECT ? AS graph, node, node // {_BLOCK} AS block, component, dataset_id, column_name
     FROM temp.graph_node JOIN temp.graph_order USING (id) ORDER BY node"""
-_KEPT = """SELECT list(DISTINCT component), list(node), (SELECT count(*) FROM lakecat_store.closure_block WHERE graph = $1)
+_KEPT = """
+    SELECT list(DISTINCT component), list(node), (SELECT count(*) FROM lakecat_store.closure_block WHERE graph = $1)
     FROM lakecat_store.closure_node WHERE graph = $1"""
 _DROP = "DROP TABLE graph_edge; DROP TABLE graph_node; DROP TABLE graph_step; DROP TABLE IF EXISTS reached"
 
