@@ -200,8 +200,8 @@ class PostgreSQL(Engine):
             return []
         types = column_types.Types(self.catalog_rows(column_types.QUERY))
         with self._reading_catalog("enable_nestloop = off", "work_mem = '32MB'") as cursor:
-            rows = cursor.stream(_DETAILS, {"tables": list(tables)})
-            with closing(rows):
+            rows: Any = cursor.stream(_DETAILS, {"tables": list(tables)})
+            with closing(rows):  # an unfinished stream would block the rollback
                 shapes = {row.oid: self._describe(tables[row.oid], row, types) for row in rows}
         for oid, own in shapes.items():  # this looks up CRSs, so it must wait until the connection is free
             tables[oid].geometries = [self._postgis.declared(*one) for one in own]
@@ -219,7 +219,7 @@ class PostgreSQL(Engine):
                 )
         return list(tables.values())
 
-    def _describe(self, table: Table, row: Any, types: column_types.Types) -> list[tuple[str, str | None, int]]:
+    def _describe(self, table: Table, row: Any, types: column_types.Types) -> list[tuple[str, str, int]]:
         """Fills in the table. Returns the name, type and type modifier of each PostGIS column."""
         if row.is_locked or row.is_allowed is None:
             table.why_unreadable = engine.LOCKED if row.is_locked else engine.DROPPED
