@@ -66,6 +66,16 @@ def query(folder: Path, view: str, end: str, name: str) -> float:
     return statistics.median(times)
 
 
+def sensitive_query(folder: Path, name: str) -> float:
+    """Each table above that one, and the table itself, is an origin of its e-mail column."""
+    with duckdb.connect(folder / "catalog.duckdb", read_only=True) as stock:
+        start = time.process_time()
+        found = stock.sql(f"FROM sensitive_columns WHERE dataset = '{name}'").fetchall()
+        seconds = time.process_time() - start
+        assert len(found) == len(stock.sql(f"FROM upstream_of('{name}')").fetchall()) + 1
+    return seconds
+
+
 def measure(folder: Path, tables: int) -> dict[str, tuple[float, float | None]]:
     (folder / "events.jsonl").write_text("\n".join(events(tables)))
     figures: dict[str, tuple[float, float | None]] = {"ingest": command(folder, "ingest", "events.jsonl")}
@@ -74,6 +84,7 @@ def measure(folder: Path, tables: int) -> dict[str, tuple[float, float | None]]:
         figures[view] = max(query(folder, view, *end) for end in ends), None
     (folder / "lakecat.yaml").write_text(TAGS)
     command(folder, "apply")
+    figures["sensitive_columns"] = sensitive_query(folder, f"t{tables - 1}"), None
     figures["findings"] = command(folder, "findings", "--format", "csv")
     (folder / "lakecat.yaml").write_text(TAGS + POLICIES)
     figures["apply"] = command(folder, "apply")

@@ -217,12 +217,12 @@ CREATE TABLE lakecat_store.stream_position (
     commit_id UUID NOT NULL, history VARCHAR NOT NULL, event_key VARCHAR NOT NULL, recorded_at TIMESTAMPTZ NOT NULL
 );
 
--- The present closures of the two graphs, 'tables' and 'columns', as lineage/closure.py explains them. A graph that was
+-- The present closures of the graphs 'tables', 'columns' and 'tags', as lineage/closure.py explains them. A graph that was
 -- too large has is_stored false, and no other rows.
 CREATE TABLE lakecat_store.closure_graph (graph VARCHAR NOT NULL, edge_count BIGINT NOT NULL, is_stored BOOLEAN NOT NULL);
 CREATE TABLE lakecat_store.closure_node (
     graph VARCHAR NOT NULL, node INTEGER NOT NULL, block INTEGER NOT NULL, component BIGINT NOT NULL,
-    dataset_id BIGINT NOT NULL, column_name VARCHAR
+    dataset_id BIGINT NOT NULL, column_name VARCHAR, tag VARCHAR
 );
 CREATE TABLE lakecat_store.closure_block (
     graph VARCHAR NOT NULL, node INTEGER NOT NULL, depth INTEGER NOT NULL, block INTEGER NOT NULL, bits UBIGINT NOT NULL

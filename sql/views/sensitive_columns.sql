@@ -1,10 +1,11 @@
 -- Grain: one row per column, sensitive tag, and tagged column that its values come from (itself, at depth 0).
 -- A tag stops at a count, and at a column on which a person has rejected it, such as one that holds only a hash.
+-- The recursion goes past depth 0 only where the closure is not stored.
 CREATE OR REPLACE VIEW sensitive_columns AS
 WITH RECURSIVE said AS MATERIALIZED (FROM lakecat_store.sensitive_tag),
 rejected AS (FROM said WHERE is_rejected),
 tagged AS (FROM said WHERE NOT is_rejected),
-step AS MATERIALIZED (FROM lakecat_store.column_step WHERE carries_values),
+step AS MATERIALIZED (FROM lakecat_store.column_step WHERE carries_values AND lakecat_store.must_walk('tags')),
 reach (origin_id, origin_column, tag, dataset_id, column_name, depth)
 USING KEY (origin_id, origin_column, tag, dataset_id, column_name) AS (
     SELECT dataset_id AS origin_id, column_name AS origin_column, tag, dataset_id, column_name, 0 AS depth FROM tagged
@@ -20,15 +21,20 @@ USING KEY (origin_id, origin_column, tag, dataset_id, column_name) AS (
     ) AS next
     ANTI JOIN rejected USING (dataset_id, column_name, tag)
     ANTI JOIN recurring.reach AS known USING (origin_id, origin_column, tag, dataset_id, column_name)
+),
+named AS NOT MATERIALIZED (SELECT dataset, column_name, tag FROM tagged JOIN lakecat_store.valid_name USING (dataset_id)),
+pair AS NOT MATERIALIZED (
+    SELECT own.dataset, column_name, tag, origin.dataset AS from_dataset, origin_column AS from_column, depth
+    FROM reach
+    JOIN lakecat_store.valid_name AS own ON own.dataset_id = reach.dataset_id
+    JOIN lakecat_store.valid_name AS origin ON origin.dataset_id = origin_id
+    UNION ALL
+    SELECT downstream, downstream_column, tag, upstream, upstream_column, depth
+    FROM lakecat_store.stored_closure AS stored
+    SEMI JOIN named ON dataset = upstream AND column_name = upstream_column AND named.tag = stored.tag
+    WHERE graph = 'tags'
 )
-SELECT
-    own.dataset, reach.column_name, reach.tag, origin.dataset AS from_dataset, origin_column AS from_column, depth,
-    tagged.tag IS NOT NULL AS is_tagged
-FROM reach
-JOIN lakecat_store.valid_name AS own ON own.dataset_id = reach.dataset_id
-JOIN lakecat_store.valid_name AS origin ON origin.dataset_id = origin_id
-LEFT JOIN tagged
-    ON tagged.dataset_id = reach.dataset_id AND tagged.column_name = reach.column_name AND tagged.tag = reach.tag;
+SELECT pair.*, named.tag IS NOT NULL AS is_tagged FROM pair LEFT JOIN named USING (dataset, column_name, tag);
 
 COMMENT ON VIEW sensitive_columns IS
     'One row per column that holds sensitive values, and tagged column that the values come from. A count of them is not sensitive.';

@@ -16,12 +16,12 @@ from lakecat.semantics.bindings import check_reported_metrics
 
 DERIVATIONS = (
     derive_declared,
-    derive_closures,
     check_reported_metrics,
     derive_placements,
     derive_crs_doubts,
     bind_contracts,
     classify,
+    derive_closures,
     derive_arrivals,
     derive_anomalies,
     withhold_ranges,

@@ -11,38 +11,47 @@ from itertools import count, filterfalse
 
 from lakecat.store import schema
 from lakecat.store.commit import Commit, Query, Rows
+from lakecat.store.format import sql_text
 
 # Past either limit a graph is not stored, and its view walks the edges.
 MOST_ROWS, MOST_DEPTH = 8_000_000, 200
 _BLOCK = 64
+# Each graph's edges, and the tables that they come from. A node of `tags` is a column with one sensitive tag.
 _GRAPHS = {
     "tables": (
-        schema.EDGE,
-        """SELECT upstream_id, NULL::VARCHAR AS upstream_column, downstream_id, NULL::VARCHAR AS downstream_column
+        """SELECT upstream_id, NULL::VARCHAR AS upstream_column, downstream_id, NULL::VARCHAR AS downstream_column,
+            NULL::VARCHAR AS tag
         FROM lakecat_store.edge WHERE valid_to IS NULL""",
+        (schema.EDGE,),
     ),
     "columns": (
-        schema.COLUMN_EDGE,
-        """SELECT DISTINCT upstream_id, upstream_column, downstream_id, downstream_column
+        """SELECT DISTINCT upstream_id, upstream_column, downstream_id, downstream_column, NULL::VARCHAR AS tag
         FROM lakecat_store.column_edge WHERE valid_to IS NULL AND downstream_column IS NOT NULL""",
+        (schema.COLUMN_EDGE,),
     ),
+    "tags": (sql_text("derived/tag_edge"), (schema.COLUMN_EDGE, schema.RESOLUTION, schema.SPELLING, schema.DATASET)),
 }
+_HAS_NEW_TAGS = """FROM lakecat_store.statement
+    WHERE attribute IN ('tag', 'rejected_tag') AND column_name IS NOT NULL AND greatest(valid_from, valid_to) >= ?
+    LIMIT 1"""
+_HAS_COLUMN_EDGES = "FROM lakecat_store.column_edge WHERE valid_to IS NULL LIMIT 1"
 _NUMBER_EDGES = """
-    CREATE OR REPLACE TEMP TABLE graph_edge AS {edges};
     CREATE OR REPLACE TEMP TABLE graph_node AS
-    SELECT *, row_number() OVER (ORDER BY dataset_id, column_name)::INTEGER AS id
+    SELECT *, row_number() OVER (ORDER BY dataset_id, column_name, tag)::INTEGER AS id
     FROM (
-        SELECT upstream_id AS dataset_id, upstream_column AS column_name FROM temp.graph_edge
+        SELECT upstream_id AS dataset_id, upstream_column AS column_name, tag FROM temp.graph_edge
         UNION
-        SELECT downstream_id, downstream_column FROM temp.graph_edge
+        SELECT downstream_id, downstream_column, tag FROM temp.graph_edge
     );
     CREATE OR REPLACE TEMP TABLE graph_step AS
     SELECT above.id AS parent, below.id AS child, md5_number_lower(to_json(graph_edge)) AS digest
     FROM temp.graph_edge
     JOIN temp.graph_node AS above
         ON above.dataset_id = upstream_id AND above.column_name IS NOT DISTINCT FROM upstream_column
+        AND above.tag IS NOT DISTINCT FROM graph_edge.tag
     JOIN temp.graph_node AS below
-        ON below.dataset_id = downstream_id AND below.column_name IS NOT DISTINCT FROM downstream_column;
+        ON below.dataset_id = downstream_id AND below.column_name IS NOT DISTINCT FROM downstream_column
+        AND below.tag IS NOT DISTINCT FROM graph_edge.tag;
     FROM temp.graph_step ORDER BY ALL"""
 # At depth 0 each node reaches itself. That is not stored, and keeps a cycle from adding it later.
 _START = f"""
@@ -65,7 +74,7 @@ _STEP = f"""
     FROM next LEFT JOIN known USING (node, block)
     WHERE new_bits != 0
     ORDER BY ~new_bits = 0, node, block  -- full blocks compress well if they are together"""
-_NODES = f"""SELECT ? AS graph, node, node // {_BLOCK} AS block, component, dataset_id, column_name
+_NODES = f"""SELECT ? AS graph, node, node // {_BLOCK} AS block, component, dataset_id, column_name, tag
     FROM temp.graph_node JOIN temp.graph_order USING (id) ORDER BY node"""
 _KEPT = """
     SELECT list(DISTINCT component), list(node), (SELECT count(*) FROM lakecat_store.closure_block WHERE graph = $1)
@@ -75,22 +84,28 @@ _DROP = "DROP TABLE graph_edge; DROP TABLE graph_node; DROP TABLE graph_step; DR
 
 def derive_closures(commit: Commit) -> None:
     states = {graph: state for graph, *state in commit.rows(f"FROM {schema.CLOSURE_GRAPH}")}
-    for graph, (table, edges) in _GRAPHS.items():
-        if graph in states and not commit.has_changed(table):
+    for graph, (edges, tables) in _GRAPHS.items():
+        if graph in states and not (commit.has_changed(*tables) or (graph == "tags" and _has_new_tags(commit))):
             continue
-        [(edge_count,)] = commit.rows(f"SELECT count(*) FROM ({edges})")
+        edge_count = 0
+        if graph == "tables" or commit.rows(_HAS_COLUMN_EDGES):  # the tags' edges are slow to plan
+            [(edge_count,)] = commit.rows(f"CREATE OR REPLACE TEMP TABLE graph_edge AS {edges}")
         count_before, was_stored = states.get(graph, (0, True))
         # To find out again that a graph is too large would cost each write seconds.
         if was_stored or edge_count < 0.9 * count_before:
-            is_stored = not edge_count or _store(commit, graph, edges)
+            is_stored = not edge_count or _store(commit, graph)
             if not (edge_count and is_stored):
                 _keep_only(commit, graph, [])
             state = Rows.one(graph=graph, edge_count=edge_count, is_stored=is_stored)
             commit.replace(schema.CLOSURE_GRAPH, {"graph": graph}, state)
 
 
-def _store(commit: Commit, graph: str, edges: str) -> bool:
-    components = _components(commit.rows(_NUMBER_EDGES.format(edges=edges)))
+def _has_new_tags(commit: Commit) -> bool:
+    return commit.has_changed(schema.ANNOTATION) and bool(commit.rows(_HAS_NEW_TAGS, [commit.since]))
+
+
+def _store(commit: Commit, graph: str) -> bool:
+    components = _components(commit.rows(_NUMBER_EDGES))
     _keep_only(commit, graph, list(components))
     [(kept, taken, kept_rows)] = commit.rows(_KEPT, [graph])
     for digest in kept or ():

@@ -45,7 +45,7 @@ def test_a_graph_with_cycles_and_many_blocks_now_and_in_the_past(catalog):
     assert first == expected(catalog)
     ingest(catalog, *(job(name, ["source"]) for name in names[:40]))
     assert closures(catalog) == expected(catalog) != first
-    assert values(catalog, STORED) == ["columns", "tables"]
+    assert values(catalog, STORED) == ["columns", "tables", "tags"]
     assert closures(lakecat.open(catalog.path, as_of=then)) == first
 
 
@@ -66,7 +66,7 @@ def test_only_the_components_that_change_are_stored_again(catalog):
 def test_past_a_limit_the_views_walk_until_the_graph_has_shrunk(catalog, monkeypatch, limit):
     monkeypatch.setattr(closure, limit, {"MOST_ROWS": 40, "MOST_DEPTH": 5}[limit])
     ingest(catalog, *(job(f"t{n + 1}", [f"t{n}"]) for n in range(12)))
-    assert (values(catalog, STORED), closures(catalog)) == ([], expected(catalog))
+    assert (values(catalog, STORED), closures(catalog)) == (["tags"], expected(catalog))
     ingest(catalog, *(event(f"make t{n + 1}", ["source"], ["sink"]) for n in range(2, 12)))
     assert "tables" in values(catalog, STORED)
     assert closures(catalog) == expected(catalog)
@@ -82,3 +82,23 @@ def test_a_finding_needs_only_the_nearest_origin_of_a_tag(catalog):
     found = catalog.findings(rule="untagged_sensitive").project("dataset, column_name, message").fetchall()
     assert len(found) > 40
     assert sorted((*one[:2], one[2].split()[4].rstrip(",")) for one in found) == sorted(rows(catalog, nearest))
+
+
+def test_stored_sensitive_columns_are_those_that_a_walk_finds(catalog):
+    chance, names = random.Random(4), [f"t{n}" for n in range(40)]
+
+    def check():
+        query, now = "FROM sensitive_columns ORDER BY ALL", value(catalog, "SELECT max(committed_at) FROM commits")
+        assert rows(catalog, query) == rows(lakecat.open(catalog.path, as_of=now), query)
+
+    for _ in range(3):
+        ingest(catalog, *(job(name, chance.sample(names, chance.randint(1, 2))) for name in names))
+        check()
+        said = {
+            name: {"columns": {chance.choice("ab"): {key: [chance.choice(["pii", "phi"])]}}}
+            for name, key in zip(chance.sample(names, 12), ["tags", "tags", "rejected_tags"] * 4, strict=True)
+        }
+        apply(catalog, json.dumps({"datasets": said}))
+        check()
+    assert "tags" in values(catalog, STORED)
+    assert value(catalog, "SELECT max(depth) FROM sensitive_columns") > 2

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 MOST_ROWS = 10_000
 PAGING = ("limit", "offset")
 # DuckDB computes each of these in full, whatever the filter, so a copy is cached.
-_COPIED_VIEWS = ("freshness", "findings", "failures", "coverage", "sensitive_columns")
+_COPIED_VIEWS = ("freshness", "findings", "failures", "coverage")
 
 
 class ApiRequest:
