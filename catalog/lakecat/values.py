@@ -14,6 +14,7 @@ from lakecat_crawlers.common.extras import install_hint as install_hint
 from lakecat_crawlers.common.text import TYPOGRAPHIC_QUOTES, figures, parse_instant
 from lakecat_crawlers.common.text import trimmed as trimmed
 
+_MOST_CHOICES = 50
 _DAY = 86400
 _UNITS = {
     name: seconds
@@ -194,4 +195,7 @@ def nearest(text: str, choices: Iterable[str]) -> str:
     """A sentence to end a message with."""
     choices = sorted(set(choices))
     close = difflib.get_close_matches(text.lower(), choices, n=1, cutoff=0.55)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(choices[:30]) or 'nothing yet'}."
+    if close:
+        return f"Did you mean {close[0]!r}?"
+    more = f", and {len(choices) - _MOST_CHOICES:,} more" * (len(choices) > _MOST_CHOICES)
+    return f"Choose from: {', '.join(choices[:_MOST_CHOICES]) or 'nothing yet'}{more}."

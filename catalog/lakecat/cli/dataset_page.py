@@ -17,7 +17,7 @@ SCHEMA_CHANGES = (
     Column("old_type", "from"),
     Column("new_type", "to"),
     Column("is_breaking", "breaking"),
-    Column("renamed_to", "perhaps now"),
+    Column("renamed_to", "possible new name"),
 )
 _KEYS = (
     Column("kind"),

@@ -31,10 +31,10 @@ _TOUR = {
     "Is it fresh?": ["freshness"],
     "Why is the dashboard stale?": ["why air_quality_dashboard"],
     "Where does this number come from?": ["lineage marts.revenue --column revenue --upstream"],
-    "What changed?": ["history customers --schema"],
+    "What changed?": ["history customers --schema | head -3"],
     "Does the data keep its contract?": ["check customers"],
     "The next export drops a column. May it be published?": ["diff customers --against {proposal}"],
-    "Both owners agree, and the gate lets it through.": [
+    "Both owners agree, so the change may go ahead.": [
         "ack customers --against {proposal} --by crm@city.example",
         "ack customers --against {proposal} --by marketing@city.example",
         "diff customers --against {proposal}",
@@ -57,7 +57,9 @@ _AS_ANA = 'SELECT customer_id, email FROM lakecat_ana."city/crm/customers" ORDER
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False), default="lakecat-demo")
-@click.option("--tour", is_flag=True, help="Also show lineage, contracts, the gate, a deletion request and policies.")
+@click.option(
+    "--tour", is_flag=True, help="Also show lineage, contracts, a blocked change, a deletion request and policies."
+)
 @common_options
 @click.pass_context
 def demo(ctx: click.Context, folder: str, tour: bool) -> None:

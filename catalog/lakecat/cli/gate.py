@@ -88,7 +88,7 @@ def _lines(change: "lakecat.SchemaChange", mended: Sequence[str]) -> list[str]:
     notes = [f"perhaps renamed to {change.renamed_to}"] * bool(change.renamed_to)
     notes += (f"affects {text.qualified(*hit[:2])} ({hit.owner or 'no owner'})" for hit in change.affected)
     notes += (f"fixes {name}" for name in mended)
-    notes += [f"{change.change_id} waits for {', '.join(change.waiting_for)}"] * bool(change.waiting_for)
+    notes += [f"{change.change_id} must be acknowledged by {', '.join(change.waiting_for)}"] * bool(change.waiting_for)
     return [head, *(f"{'':12} {note}" for note in notes)]
 
 

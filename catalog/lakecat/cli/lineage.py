@@ -32,7 +32,7 @@ from lakecat.cli.shell import (
 )
 
 _MOST_WARNINGS = 20
-_NOUNS = {"queries": "query", "skipped": "other file"}
+_NOUNS = {"queries": "query"}
 _STATES = {"unknown": "of unknown freshness", "empty_run": "left empty by a run"}
 _Node = tuple[str, str | None]
 
@@ -76,13 +76,14 @@ def _print_ingest(report: "lakecat.IngestReport") -> None:
         facts = vars(report) | {"read": dict(report.read), "problems": [one._asdict() for one in report.problems]}
         print_record(facts)
         return
-    read = [
-        text.count(number, _NOUNS.get(kind, kind.removesuffix("s"))) + " skipped" * (kind == "skipped")
-        for kind, number in report.read.items()
-    ]
+    counts = dict(report.read)
+    skipped = counts.pop("skipped", 0)
+    read = [text.count(number, _NOUNS.get(kind, kind.removesuffix("s"))) for kind, number in counts.items()]
     edges = f"{text.count(report.edges_added, 'edge')} added, {report.edges_closed:,} closed"
     problems = f", {text.count(len(report.problems), 'problem')}" if report.problems else ""
     click.echo(f"Read {', '.join(read) or 'nothing new'}{'' if 'commits' in report.read else f': {edges}'}{problems}.")
+    if skipped:
+        click.echo(f"Skipped {text.count(skipped, 'other file')}.")
 
 
 @click.command()

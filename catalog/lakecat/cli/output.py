@@ -97,6 +97,7 @@ def destination() -> Iterator[TextIO]:
     path = setting("output")
     if path in (None, "-"):
         yield sys.stdout
+        sys.stdout.flush()  # so that notes on stderr follow it in a log too
         return
     catalog = open_catalog().path
     if os.path.exists(path) and catalog.exists() and catalog.samefile(path):

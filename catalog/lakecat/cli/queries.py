@@ -14,6 +14,7 @@ from lakecat.cli.shell import answer_options, open_catalog
 from lakecat.values import decoded
 
 _ROWS = Column("row_count", "rows", "{:,}".format)
+_ESTIMATES = Column("row_count_is_exact", "count", lambda is_exact: "exact" if is_exact else "estimate")
 
 
 @click.command("list")
@@ -34,8 +35,10 @@ def list_(pattern: str | None, **filters: Any) -> None:
     """
     rows = fetch(open_catalog().list(pattern, **filters))
     has_missing = any(row["status"] != "active" for row in rows.as_dicts())
-    columns = [Column("name"), Column("format"), _ROWS, Column("file_count", "files", "{:,}".format)]
-    columns += [Column("size_bytes", "size", text.size), Column("partition_keys", "partitions"), Column("owner")]
+    has_estimates = any(row["row_count_is_exact"] is False for row in rows.as_dicts())
+    columns = [Column("name"), Column("format"), _ROWS, *[_ESTIMATES] * has_estimates]
+    columns += [Column("file_count", "files", "{:,}".format), Column("size_bytes", "size", text.size)]
+    columns += [Column("partition_keys", "partitions"), Column("owner")]
     print_rows(rows, columns + [Column("status")] * has_missing)
 
 

@@ -75,7 +75,7 @@ def _print(report: "lakecat.MergeReport") -> None:
     for one in report.conflicts:
         ours, theirs = ("nothing" if value is None else repr(value) for value in (one.ours, one.theirs))
         line = f"Conflict on {one.subject}, {one.attribute}: ours is {ours}, theirs is {theirs}."
-        click.echo(text.printable(f"{line} Kept {one.kept}, the later."))
+        click.echo(text.printable(f"{line} Kept {one.kept}, which was edited later."))
 
 
 @click.command()

@@ -37,7 +37,7 @@ _SHARES = [
     Column("lineage_share", "lineage", text.percent),
     Column("quality_score", "score", "{:.2f}".format),
 ]
-_DOMAIN = [Column("is_total", "scope", lambda is_total: "all" if is_total else "domain"), Column("domain")]
+_DOMAIN = [Column("is_total", "scope", lambda is_total: "all" if is_total else "by domain"), Column("domain")]
 _PARTS = {
     "coverage": [*_DOMAIN, *_SHARES],
     "quality": [

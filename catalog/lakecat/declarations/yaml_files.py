@@ -162,7 +162,8 @@ def _explained(error: Any, model: type[pydantic.BaseModel]) -> str:
 
 
 _WANTED = {"string_type": "one text", "list": "a list", "bool": "true or false", "date": "a date such as 2026-03-01"}
-_WANTED |= {"dict": "keys with values", "model": "keys with values", "float": "a number", "int": "a whole number"}
+_WANTED |= {"float": "a number", "int": "a whole number"}
+_WANTED |= dict.fromkeys(("dict", "model"), "a mapping of `key: value` lines. Check the indentation")
 
 
 def _keys_at(model: type[pydantic.BaseModel], place: Sequence[str | int]) -> list[str]:

@@ -72,7 +72,8 @@ def _root(path: Path, must_have_root: bool = False) -> Path:
     root = next((path / name for name in ROOT_NAMES if (path / name).is_file()), path)
     if must_have_root and root == path:
         raise InputError(
-            "There is no lakecat.yaml here. Name a file, or start with: lakecat export yaml -o lakecat.yaml"
+            "There is no lakecat.yaml here. Name a file, or crawl your data and then write one with: "
+            "lakecat export yaml -o lakecat.yaml"
         )
     return root
 

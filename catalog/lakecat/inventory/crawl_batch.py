@@ -1,7 +1,7 @@
 """Scans sources one after the other, and saves those that were quick in one commit: it costs more than a small scan."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -91,6 +91,7 @@ class _Batch:
         if scan.error and before is None:
             self.reports[request.location] = never_reached(source.name, source.kind, scan.uri, scan.error)
         else:
+            scan.notices += _overlaps(scan, self._known) if before is None else ()
             self._waiting.append(_Waiting(request, scan, revision, saved_progress))
 
     def save(self) -> None:
@@ -154,6 +155,18 @@ class _Batch:
                 progress = partial(self._progress, target.source.name)
                 one.scan = run_scan(one.request, target, memory, one.saved_progress, progress)
                 one.revision = memory.revision()
+
+
+def _overlaps(scan: Scan, known: Sequence[Source]) -> Iterator[str]:
+    """A notice for each known source whose files the new source has too."""
+    new = scan.target.source
+    for inner in (one for one in known if is_within(one.uri, new.uri) and new.traits.reads_files):
+        folder = inner.uri[len(new.uri) :].lstrip("/")
+        if any(is_within(path, folder) for path in scan.datasets.paths):
+            yield (
+                f"{folder} is also the source {inner.name!r}, so its datasets are in the catalog twice. "
+                "Remove one of the two sources with `lakecat forget`."
+            )
 
 
 def _without_mended_problems(file: CatalogFile, report: SourceReport) -> SourceReport:

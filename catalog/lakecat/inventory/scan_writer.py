@@ -118,7 +118,7 @@ def _retire(commit: Commit, scans: Sequence[Scan]) -> None:
     missing = [scan.source.dataset_id(path) for scan in scans for path in scan.missing]
     if regrouped := [scan.source.dataset_id(path) for scan in scans for path in scan.regrouped]:
         query = """SELECT DISTINCT dataset_id FROM lakecat_store.statement
-            WHERE valid_to IS NULL AND origin != 'source' AND dataset_id IN ?"""
+            WHERE valid_to IS NULL AND origin NOT IN ('source', 'inferred') AND dataset_id IN ?"""
         annotated = [id_ for (id_,) in commit.connection.execute(query, [regrouped]).fetchall()]
         commit.forget("dataset", set(regrouped) - set(annotated))
         for table in (schema.FILE, schema.BOX, schema.COVER, schema.FILE_TIME):

@@ -133,8 +133,8 @@ def find_target(request: Request, sources: Sequence[Source]) -> Target:
         home, source = namesake, replace(namesake, uri=location.uri, kind=location.kind)
     elif namesake:
         raise InputError(
-            f"There is already a source called {name!r}, at {namesake.uri}. Pass --name to give {location.uri} "
-            "another name, or --move if the source has moved there."
+            f"There is already a source called {name!r}, at {namesake.uri}. Check the location {location.uri}. "
+            "If it is right, crawl it with --name to give it another name, or --move if the source has moved there."
         )
     elif request.move:
         names = ", ".join(source.name for source in sources) or "none"

@@ -106,7 +106,7 @@ def is_lock_conflict(error: duckdb.Error) -> bool:
 
 
 def not_a_catalog(path: Path, why: str) -> InputError:
-    return InputError(f"{path} is not a lakecat catalog: {why}. It was left as it is; name another file with -c.")
+    return InputError(f"{path} is not a lakecat catalog: {why}. It was left as it is; name another file.")
 
 
 def version_of(connection: Connection, path: Path) -> int:

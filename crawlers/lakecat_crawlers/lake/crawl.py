@@ -108,6 +108,9 @@ class _Crawl:
                 yield records.pop()
 
     def _notices(self, scope: str, totals: Totals) -> Iterator[Notice]:
+        if scope and not (totals.listed or totals.unlisted or totals.has_lost_data or self._job.allow_empty):
+            advice = "To crawl by a glob, use --include" if "*" in scope else "Check the spelling, and its case"
+            yield Notice(f"No file was found in {self._failures.uri(scope)}. {advice}.")
         for rule in () if totals.unlisted or scope else self._rules.unmatched(()):
             if rule not in self._state.rules and rule not in totals.matched_rules:
                 yield Notice(f"{rule} matches nothing. Globs start at {self._job.uri}.")

@@ -41,7 +41,10 @@ class StatedDialects:
         """`path` is that of one of the dataset's files."""
         dialect, stated = record.dialect or {}, self.of(path)
         if dialect.get("header") is False and "header" not in stated:
-            advice = "{} seems to have no header, so its columns are numbered. If it has one, say so under `dialects`."
+            advice = (
+                "{} seems to have no header, so its columns are numbered. "
+                "If it has one, set `header: true` under the source's `dialects` in lakecat.yaml."
+            )
             self.guesses.append((advice, record.uri))
         if not (is_unicode(encoding := dialect.get("encoding", "utf-8")) or self._encoding or "encoding" in stated):
             self.guesses.append((encoding_notice("{}", encoding), record.uri))

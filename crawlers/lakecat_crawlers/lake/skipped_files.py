@@ -45,7 +45,7 @@ class SkippedFiles:
         for (folder, ending), count in sorted(groups.items()):
             files = f"{count:,} {{}}file{'s' * (count > 1)}"
             what = f"{files.format('')} with no extension" if ending == NO_EXTENSION else files.format(f"{ending} ")
-            why = ", unlike others of that extension" * (ending in of_data)
+            why = ", though other files with that extension were" * (ending in of_data)
             why = ", because of the source's formats" if ending in self._left_out else why
             yield folder, f"{what} {'were' if count > 1 else 'was'} not catalogued{why}."
 

@@ -1,21 +1,16 @@
 -- The last result of a check is no pass. Unless it is only a warning, it concerns the owners downstream too.
 CREATE OR REPLACE VIEW lakecat_store.rule_failed_check AS
-WITH RECURSIVE failure AS MATERIALIZED (
+WITH failure AS MATERIALIZED (
     FROM main.check_results WHERE is_latest AND status IN ('failed', 'warning', 'error')
 ),
-step AS MATERIALIZED (FROM lakecat_store.valid_edge),
-reach (dataset, dataset_id) AS (
-    SELECT dataset, dataset_id FROM lakecat_store.valid_name SEMI JOIN (FROM failure WHERE status != 'warning') USING (dataset)
-    UNION
-    SELECT reach.dataset, downstream_id AS dataset_id FROM reach JOIN step ON upstream_id = reach.dataset_id
-),
+severe AS MATERIALIZED (SELECT dataset FROM failure WHERE status != 'warning'),
 downstream AS (
-    SELECT reach.dataset, list_sort(list(DISTINCT owner)) AS owners
-    FROM reach
-    JOIN lakecat_store.valid_name AS affected USING (dataset_id)
+    SELECT reach.origin AS dataset, list_sort(list(DISTINCT owner)) AS owners
+    FROM lakecat_store.reach_from('severe') AS reach
+    JOIN lakecat_store.valid_name USING (dataset)
     JOIN lakecat_store.annotation USING (dataset_id)
-    WHERE column_name IS NULL AND owner IS NOT NULL AND affected.dataset != reach.dataset
-    GROUP BY reach.dataset
+    WHERE column_name IS NULL AND owner IS NOT NULL AND depth > 0
+    GROUP BY reach.origin
 )
 SELECT
     CASE status WHEN 'warning' THEN 'warning' ELSE 'error' END AS severity, dataset, column_name,

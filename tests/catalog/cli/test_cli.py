@@ -264,7 +264,7 @@ def test_the_demo(catalog):
     story = (
         r"BREAKING +city/crm/customers.joined_on: dropped.*exit status 1.*acknowledged city/crm/customers.joined_on"
         r".*BREAKING +bikeshare.stations.docks: dropped.*dashboard:Capacity.capacity \(planning@city.example\)"
-        r".*waits for [^\n]*planning@city.example.*exit status 1"
+        r".*must be acknowledged by [^\n]*planning@city.example.*exit status 1"
         r".*email +pii:email.*newsletter +address +1.*address +mask +hash.*\n +0  [0-9a-f]{64}\n"
     )
     assert re.search(story, output, re.DOTALL)

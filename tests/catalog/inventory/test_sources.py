@@ -1,7 +1,11 @@
 """Sources and their names; datasets that go missing, come back, or are forgotten."""
 
+import os
+import re
 import shutil
+from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import lakecat
@@ -170,3 +174,37 @@ def test_forget(crawled, lake):
     assert len(crawled.forget("lake")) == 3
     assert rows(crawled, "FROM sources") == rows(crawled, "FROM datasets") == []
     assert len(crawled.crawl(lake).added) == 3
+
+
+@pytest.mark.parametrize(("part", "advice"), [("typo", "Check the spelling"), ("*.parquet", "use --include")])
+def test_a_place_with_no_files_inside_a_source_gets_a_warning(crawled, lake, part, advice):
+    [notice] = crawled.crawl(f"{os.fspath(lake)}/{part}").sources[0].notices
+    assert notice.startswith("No file was found in ")
+    assert advice in notice
+
+
+@pytest.mark.parametrize(("exclude", "warnings"), [([], 1), (["raw"], 0)])
+def test_a_new_source_around_a_known_one_gets_a_warning(catalog, lake, exclude, warnings):
+    lake.write("raw/users.parquet")
+    lake.write("clean/orders.parquet")
+    catalog.crawl(f"{os.fspath(lake)}/raw")
+    notices = catalog.crawl(lake, exclude=exclude).sources[0].notices
+    assert sum("raw is also the source 'raw'" in one for one in notices) == warnings
+
+
+def test_an_inferred_tag_does_not_keep_a_dataset_that_was_split(catalog, lake):
+    for name in ("france", "spain"):
+        lake.write(f"people/{name}.parquet", pa.table({"email": ["ana@example.com"]}))
+    catalog.crawl(lake)
+    assert values(catalog, "SELECT tag FROM sensitive_columns") == ["pii:email"]
+    catalog.crawl(lake, split=["people"])
+    assert values(catalog, "SELECT name FROM datasets ORDER BY 1") == ["lake/people/france", "lake/people/spain"]
+
+
+def test_list_marks_row_counts_that_are_not_exact(catalog, lake):
+    lake.write("whole.parquet")
+    catalog.crawl(lake)
+    assert "count" not in run("list").stdout
+    Path(lake, "ragged.csv").write_text("id,name\n" + "1,a\n" * 20 + "2,b,c\n")
+    catalog.crawl(lake)
+    assert re.search(r"lake/ragged .* estimate .*\nlake/whole .* exact ", run("list").stdout)

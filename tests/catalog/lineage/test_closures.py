@@ -84,6 +84,16 @@ def test_a_finding_needs_only_the_nearest_origin_of_a_tag(catalog):
     assert sorted((*one[:2], one[2].split()[4].rstrip(",")) for one in found) == sorted(rows(catalog, nearest))
 
 
+def test_failures_reach_as_far_now_as_a_walk_finds(catalog):
+    chance, names = random.Random(5), [f"t{n}" for n in range(40)]
+    events = [job(name, chance.sample(names, chance.randint(1, 2))) for name in names]
+    ingest(catalog, *(one | {"eventType": "FAIL"} if number % 4 == 0 else one for number, one in enumerate(events)))
+    query = "SELECT dataset, failed_dataset, depth, rule FROM failures ORDER BY ALL"
+    walked = rows(lakecat.open(catalog.path, as_of=value(catalog, "SELECT max(committed_at) FROM commits")), query)
+    assert rows(catalog, query) == walked
+    assert max(depth for _, _, depth, _ in walked) > 2
+
+
 def test_stored_sensitive_columns_are_those_that_a_walk_finds(catalog):
     chance, names = random.Random(4), [f"t{n}" for n in range(40)]
 

@@ -161,8 +161,9 @@ class Grid:
         found = summary_of(schema, row_count, measured)
         if not self.first_fault:
             return found
-        others = f", and {self.fault_count - 1:,} more cannot be read" * (self.fault_count > 1)
-        note = Note("unreadable", f"{self.first_fault}{others}. Fix the file, or state its dialect in the YAML.")
+        others = f". In all, {self.fault_count:,} rows cannot be read" * (self.fault_count > 1)
+        advice = "Fix the file, or describe it under the source's `dialects` in lakecat.yaml"
+        note = Note("unreadable", f"{self.first_fault}{others}. {advice}.")
         return found._replace(notes=(*found.notes, note), is_exact=False)
 
     def _notations(self, columns: Sequence[TextColumn]) -> dict[TextColumn, str | None]:

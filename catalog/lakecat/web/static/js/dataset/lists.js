@@ -72,7 +72,7 @@ export const History = ({ dataset, params }) => html`
       <${Listing} route="schema_changes" filters=${{ dataset: dataset.name }} params=${params} size=${10} pageName="schema_page" columns=${[
         ["When", timeIn("changed_at"), "tight"],
         ["Column", (row) => code(row.column_name)],
-        ["Change", (row) => html`${format.words(row.change)}${row.renamed_to && html`, perhaps now ${code(row.renamed_to)}`} ${row.is_breaking && html`<${Status} value="breaking" />`}`],
+        ["Change", (row) => html`${format.words(row.change)}${row.renamed_to && html`, possibly renamed to ${code(row.renamed_to)}`} ${row.is_breaking && html`<${Status} value="breaking" />`}`],
         ["Type", (row) => html`<${FromTo} from=${row.old_type} to=${row.new_type} />`],
       ]} empty=${html`<${Empty} title="Its schema has not changed">A crawl that finds a column added, dropped or retyped will list it here.<//>`} />
     <//>
