@@ -27,7 +27,7 @@ SELECT
     coalesce(filters, []) AS filters, coalesce(restrictions, []) AS restrictions, last_day,
     coalesce(network_policies, []) AS network_policies
 FROM lakecat_store.principal
-CROSS JOIN lakecat_store.valid_name
+CROSS JOIN (FROM lakecat_store.valid_name WHERE lakecat_store.under_review(dataset_id))
 LEFT JOIN bearing USING (principal, dataset_id);
 
 COMMENT ON VIEW policy_decisions IS 'One row per person or role, and dataset: whether they may read it, and why.';

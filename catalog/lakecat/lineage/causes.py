@@ -1,8 +1,9 @@
 """Why a dataset is not as it should be: the symptoms upstream of it, those that nothing else explains first."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import product
 from typing import NamedTuple
 
 from lakecat.inventory.names import resolve
@@ -10,6 +11,7 @@ from lakecat.lineage.graph import lineage
 from lakecat.store.focus import focus, needed_for
 from lakecat.store.format import Connection, literal
 
+Graph = Mapping[str, set[str]]
 _WORST_FIRST = (
     "missing",
     "failed_run",
@@ -76,27 +78,51 @@ def causes(cursor: Connection, text: str) -> list[Cause]:
         ids = f"SELECT dataset_id FROM lakecat_store.valid_name WHERE dataset IN ({concerned})"
         focus(cursor, needed_for(cursor, ids))
     symptoms = cursor.execute(_SYMPTOMS.format(concerned=concerned, name=literal(name))).fetchall()
-    reach = {dataset: _descendants(dataset, below) for dataset in {row[0] for row in symptoms}}
-
-    def is_explained(dataset: str, cause: str) -> bool:
-        for other, kind, *_ in symptoms:
-            is_above = dataset in reach[other] and other not in reach[dataset]  # in a cycle, neither is
-            if cause in _EXPLAINS.get(kind, ()) and (is_above or (other == dataset and kind in _STOPS_ITSELF)):
-                return True
-        return False
+    explained = set(_explained([row[:2] for row in symptoms], below))
 
     def order(one: Cause) -> tuple[object, ...]:
         """Root causes by how bad they are, and the rest as the trouble has spread."""
         badness, distance = _WORST_FIRST.index(one.cause), -len(one.path)
         return not one.is_root, *((badness, distance) if one.is_root else (distance, badness)), one.dataset, one.message
 
-    found = sorted((Cause._make((0, *row, not is_explained(*row[:2]), paths[row[0]])) for row in symptoms), key=order)
+    found = sorted((Cause._make((0, *row, row[:2] not in explained, paths[row[0]])) for row in symptoms), key=order)
     return [one._replace(rank=rank) for rank, one in enumerate(found, start=1)]
 
 
-def _descendants(start: str, below: Mapping[str, set[str]]) -> set[str]:
-    found: set[str] = set()
-    frontier = {start}
-    while frontier := {child for dataset in frontier for child in below.get(dataset, ())} - found:
+def _explained(symptoms: Sequence[tuple[str, str]], below: Graph) -> Iterator[tuple[str, str]]:
+    """Each dataset and kind of symptom that these account for. Within a cycle, no dataset is above another."""
+    component = _strong_components(below)
+    for kind, effects in _EXPLAINS.items():
+        own = {dataset for dataset, cause in symptoms if cause == kind}
+        edges = ((parent, child) for parent in _reached(own, below) for child in below.get(parent, ()))
+        lower = _reached({child for parent, child in edges if component[parent] != component[child]}, below)
+        yield from product(lower | own if kind in _STOPS_ITSELF else lower, effects)
+
+
+def _reached(starts: set[str], links: Graph, without: Container[str] = ()) -> set[str]:
+    """With the starts themselves."""
+    found, frontier = set(starts), starts
+    while frontier := {one for node in frontier for one in links.get(node, ()) if one not in without} - found:
         found |= frontier
     return found
+
+
+def _strong_components(below: Graph) -> dict[str, str]:
+    """Kosaraju's algorithm. The datasets of one cycle are given the same name."""
+    above: dict[str, set[str]] = defaultdict(set)
+    finished, seen, stack = [], set(), [(node, False) for node in below]
+    while stack:
+        node, is_finished = stack.pop()
+        if is_finished:
+            finished.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            for child in below.get(node, ()):
+                above[child].add(node)
+                stack.append((child, False))
+    component: dict[str, str] = {}
+    for node in reversed(finished):
+        if node not in component:
+            component |= dict.fromkeys(_reached({node}, above, without=component), node)
+    return component

@@ -20,6 +20,9 @@ _OWN_NAMES = """SELECT unnest(list_concat([principal, email], teams)) FROM lakec
     WHERE principal_kind = 'user' AND ? IN (principal, email)"""
 _STEWARDS = "SELECT steward FROM lakecat_store.accountable UNION SELECT steward FROM domains"
 _CHOSEN = "FROM access_review WHERE {} ORDER BY steward NULLS FIRST, dataset, principal_kind = 'role', principal"
+# DuckDB pushes no filter into the view, which would decide for each person and each dataset first.
+_NARROW = """SET VARIABLE lakecat_reviewed =
+    (SELECT coalesce(list(dataset_id), []) FROM lakecat_store.accountable WHERE {})"""
 # sql/views/private/signed_access.sql reads this back.
 _ACCESS = """
     SELECT dataset, dataset_id, to_json(coalesce(list(
@@ -38,7 +41,9 @@ def review(cursor: Connection, datasets: Sequence[str], steward: str | None) -> 
     chosen = {"dataset": [resolve(cursor, text).name for text in datasets]}
     chosen["steward"] = [] if steward is None else _stewards(cursor, steward)
     tests = (f"{column} IN ({', '.join(map(literal, names))})" for column, names in chosen.items() if names)
-    return cursor.sql(_CHOSEN.format(" AND ".join(tests) or "true"))
+    if condition := " AND ".join(tests):
+        cursor.execute(_NARROW.format(condition))
+    return cursor.sql(_CHOSEN.format(condition or "true"))
 
 
 def sign_off(file: CatalogFile, by: str | None, steward: str | None) -> list[str]:
@@ -48,10 +53,12 @@ def sign_off(file: CatalogFile, by: str | None, steward: str | None) -> list[str
     with file.write(CommitKind.POLICY, *words) as commit:
         stewards = _signable(commit.connection, by, steward)
         signature = {"by": by, "at": commit.committed_at.isoformat()}
+        commit.rows(_NARROW.format("list_contains(?, steward)"), [stewards])
         datasets = {
             name: {**signature, "id": id_, "access": json.loads(access)}
             for name, id_, access in commit.rows(_ACCESS, [stewards])
         }
+        commit.rows("RESET VARIABLE lakecat_reviewed")
         domains = {name: signature for (name,) in commit.rows(_DOMAINS, [stewards])}
         if not datasets and not domains:
             raise InputError(f"There is nothing for {by} to sign: none of their datasets is sensitive or has a grant.")

@@ -34,7 +34,7 @@ judged AS (
             WHEN origin_id = dataset_id THEN 'allow'
             ELSE 'approved'
         END AS outcome
-    FROM reach
+    FROM (FROM reach WHERE lakecat_store.under_review(dataset_id)) AS reach
     JOIN lakecat_store.policy_audience USING (policy)
     LEFT JOIN approval USING (principal, origin_id)
     JOIN (SELECT dataset_id AS origin_id, dataset FROM lakecat_store.valid_name) AS origin USING (origin_id)

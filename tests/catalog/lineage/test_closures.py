@@ -9,7 +9,7 @@ import pytest
 import lakecat
 from events import dataset, event, ingest
 from helpers import apply, rows, value, values
-from lakecat.lineage import closure
+from lakecat.lineage import causes, closure
 
 STORED = "SELECT graph FROM lakecat_store.closure_graph WHERE is_stored ORDER BY 1"
 
@@ -112,3 +112,12 @@ def test_stored_sensitive_columns_are_those_that_a_walk_finds(catalog):
         check()
     assert "tags" in values(catalog, STORED)
     assert value(catalog, "SELECT max(depth) FROM sensitive_columns") > 2
+
+
+def test_a_root_cause_has_no_failure_above_it_but_those_of_its_own_cycle():
+    for seed in range(100):
+        graph = networkx.gnm_random_graph(14, 17, seed=seed, directed=True)
+        failed = random.Random(seed).sample(list(graph), 3)
+        explained = causes._explained([(one, "stale") for one in failed], {one: set(graph[one]) for one in graph})
+        lower = [networkx.descendants(graph, one) - networkx.ancestors(graph, one) for one in failed]
+        assert {one for one, kind in explained if kind == "stale"} == set().union(*lower)
