@@ -32,7 +32,7 @@ def listing(view: str, *, is_limited: bool = False) -> Callable[[ApiRequest], Ro
                 rows = rows.filter(is_among(column, values))
         # The rest of the columns follow, so that pages never overlap.
         order = ", ".join([SORT_ORDERS[view], *(f'"{name}"' for name in rows.columns)])
-        return request.page_of(rows.order(order), is_limited=is_limited)
+        return request.page_of(rows, order, is_limited=is_limited)
 
     return answer
 
@@ -45,10 +45,12 @@ async def changes(request: Request) -> Response:
 
 
 def _rows(request: ApiRequest, view: str) -> tuple[DuckDBPyRelation, list[str]]:
-    """The rows, and the full names of the datasets to filter by. One dataset's history has a cheaper query."""
+    """The rows, and the full names of the datasets to filter by. One dataset's history and failures are cheaper."""
     given = request.texts("dataset")
     if len(given) == 1 and view == "changes":
         return request.catalog.history(given[0]), []
     if len(given) == 1 and view == "schema_changes":
         return request.dataset(given[0]).schema_changes(), []
+    if len(given) == 1 and view == "failures":
+        return request.dataset(given[0]).failures(), []
     return request.view(view), [full_name(request.catalog, name) for name in given]

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 MOST_ROWS = 10_000
 PAGING = ("limit", "offset")
 # DuckDB computes each of these in full, whatever the filter, so a copy is cached.
-_COPIED_VIEWS = ("freshness", "findings", "failures", "coverage")
+_COPIED_VIEWS = ("freshness", "findings", "coverage")
 
 
 class ApiRequest:
@@ -84,10 +84,10 @@ class ApiRequest:
     def page_among(self, everything: Sequence[Any]) -> Row:
         return self.page(everything[self.offset : self.offset + self.limit], len(everything))
 
-    def page_of(self, relation: DuckDBPyRelation, *, is_limited: bool = False) -> Row:
-        """With `is_limited`, the query runs in the sandbox, as users' SQL does."""
+    def page_of(self, relation: DuckDBPyRelation, order: str = "", *, is_limited: bool = False) -> Row:
+        """With `is_limited`, the query runs in the sandbox, as users' SQL does. Rows are counted unsorted."""
         fetch = self._limited_rows_of if is_limited else rows_of
-        items = fetch(relation.limit(self.limit, self.offset))
+        items = fetch((relation.order(order) if order else relation).limit(self.limit, self.offset))
         if len(items) < self.limit and (items or not self.offset):
             return self.page(items, self.offset + len(items))
         return self.page(items, fetch(relation.aggregate("count(*) AS total"))[0]["total"])
