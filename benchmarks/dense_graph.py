@@ -88,6 +88,12 @@ def measure(folder: Path, tables: int) -> dict[str, tuple[float, float | None]]:
     figures["findings"] = command(folder, "findings", "--format", "csv")
     (folder / "lakecat.yaml").write_text(TAGS + POLICIES)
     figures["apply"] = command(folder, "apply")
+    later = {"eventType": "FAIL", "eventTime": "2026-01-02T00:00:00Z"}
+    failed = (json.loads(one) | later | {"run": {"runId": f"again-{n}"}} for n, one in enumerate(events(tables)))
+    (folder / "failed.jsonl").write_text("\n".join(map(json.dumps, failed)))
+    command(folder, "ingest", "failed.jsonl")
+    for name in ("show", "why"):
+        figures[f"{name}, with all failed"] = command(folder, name, f"t{tables - 1}")
     return figures
 
 

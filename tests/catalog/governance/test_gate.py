@@ -56,7 +56,7 @@ def test_a_dropped_column_is_blocked_until_each_owner_acknowledges_it(catalog, l
 
     run("ack", dropped["change_id"], "--by", "cy")
     run("ack", "orders", "--against", new, "--by", "ana")
-    assert "waits for finance" in run("diff", "orders", "--against", new, status=1).stdout
+    assert "must be acknowledged by finance" in run("diff", "orders", "--against", new, status=1).stdout
     apply(catalog, f"{OWNERS}acknowledgements: [{{change: {dropped['change_id']}, by: bo}}]")
     assert "acknowledged" in run("diff", "orders", "--against", new).stdout
     assert catalog.diff("orders", against=new.write("other/x.parquet", "amount")).is_blocked

@@ -66,7 +66,7 @@ def test_a_project_counts_though_it_was_never_ingested_and_a_whole_repository_ma
     apply(shop, f"{OWNERS}\nconnections: {{replica: app}}")
     assert shop.diff(against="migrations").changes[0].waiting_for == ["ana"]
     shutil.copytree(".hidden", "looker")
-    assert "waits for ana, bo" in run("diff", "--against", ".", status=1).stdout
+    assert "must be acknowledged by ana, bo" in run("diff", "--against", ".", status=1).stdout
 
 
 def test_a_title_hides_no_table_and_a_connection_may_be_of_another_engine(shop):

@@ -126,6 +126,8 @@ def test_a_count_is_not_masked(catalog):
     with duckdb.connect(catalog.path) as older:
         for table in ("link", "traced_link", "column_edge"):
             older.execute(f"UPDATE lakecat_store.{table} SET kind = 'direct' WHERE kind = 'counted'")
+        for table in ("closure_graph", "closure_node", "closure_block"):  # a file that was just migrated has none
+            older.execute(f"DELETE FROM lakecat_store.{table}")
         older.execute(re.search("UPDATE lakecat_store.script_trace.*?;.*?;", MIGRATIONS[1].read_text(), re.DOTALL)[0])
     catalog = lakecat.open(catalog.path)
     assert len(rows(catalog, inherited)) == 5
