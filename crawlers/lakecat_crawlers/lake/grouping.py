@@ -373,7 +373,7 @@ def _by_series(files: list[File]) -> Iterator[Group]:
             elif is_only and not (
                 series and len(tables) == 1 and first.name.is_dated and (has_dated_series or dated_count > 1)
             ):
-                reason = "A single file, which is not part of a series or of a folder whose files share a schema."
+                reason = "Named after its file, which was not one of a series or of a folder with one schema."
                 yield alone(first.path, first.format, reason)
             else:
                 name = series if len(tables) == 1 else first.name.stem
