@@ -34,8 +34,9 @@ def list_(pattern: str | None, **filters: Any) -> None:
     PATTERN is a glob such as 'lake/raw/*', or any part of a name.
     """
     rows = fetch(open_catalog().list(pattern, **filters))
-    has_missing = any(row["status"] != "active" for row in rows.as_dicts())
-    has_estimates = any(row["row_count_is_exact"] is False for row in rows.as_dicts())
+    datasets = rows.as_dicts()
+    has_missing = any(one["status"] != "active" for one in datasets)
+    has_estimates = any(one["row_count_is_exact"] is False for one in datasets)
     columns = [Column("name"), Column("format"), _ROWS, *[_ESTIMATES] * has_estimates]
     columns += [Column("file_count", "files", "{:,}".format), Column("size_bytes", "size", text.size)]
     columns += [Column("partition_keys", "partitions"), Column("owner")]
