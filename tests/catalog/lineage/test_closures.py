@@ -49,17 +49,25 @@ def test_a_graph_with_cycles_and_many_blocks_now_and_in_the_past(catalog):
     assert closures(lakecat.open(catalog.path, as_of=then)) == first
 
 
-def test_only_the_components_that_change_are_stored_again(catalog):
+def test_only_the_components_that_change_are_stored_again(catalog, monkeypatch):
     chance, names = random.Random(3), [f"t{n}" for n in range(60)]
     ingest(catalog, *(job(f"still{n + 1}", [f"still{n}"]) for n in range(5)))
     untouched = """SELECT graph, node, dataset_id, column_name
         FROM lakecat_store.closure_node JOIN lakecat_store.valid_name USING (dataset_id)
         WHERE dataset LIKE '%still%' ORDER BY ALL"""
-    before = rows(catalog, untouched)
+    before, walk, walked = rows(catalog, untouched), closure._walk, set()
+
+    def watched_walk(commit, room):
+        walked.update(commit.rows("SELECT dataset_id FROM temp.graph_node SEMI JOIN temp.graph_order USING (id)"))
+        return walk(commit, room)
+
+    monkeypatch.setattr(closure, "_walk", watched_walk)
     for _ in range(8):  # components come, join and split
         ingest(catalog, *(job(name, [chance.choice(names)]) for name in chance.sample(names, 12)))
         assert closures(catalog) == expected(catalog)
     assert rows(catalog, untouched) == before != []
+    assert walked
+    assert walked.isdisjoint((dataset_id,) for _, _, dataset_id, _ in before)
 
 
 @pytest.mark.parametrize("limit", ["MOST_ROWS", "MOST_DEPTH"])
